@@ -1,0 +1,1 @@
+"""The statistics of trialmon. Nothing here needs Django, Celery or a database."""

@@ -1,0 +1,1 @@
+"""The trialmon server and command. Importing this package loads no Django."""

@@ -1,0 +1,47 @@
+"""Exact Bayesian inference for binary endpoints. docs/methods/binary.md gives the formulas."""
+
+from .basics import TIE, Counts, Flags, Floats, Side
+from .bayes_factors import (
+    EVIDENCE_SCALE,
+    Alternative,
+    Evidence,
+    evidence_of,
+    log_bf_equal_rates,
+    log_bf_point_null,
+)
+from .claim import ONE_ARM_PARAMETERS, TWO_ARM_PARAMETERS, Claim, parameter_of
+from .comparison import Difference, OddsRatio, Ratio
+from .distribution import Distribution, Interval
+from .forecast import predictive_probability, winning_counts
+from .rate import JEFFREYS, SHAPE_LIMITS, UNIFORM, BetaPrior, Odds, Rate
+
+__all__ = [
+    "EVIDENCE_SCALE",
+    "JEFFREYS",
+    "ONE_ARM_PARAMETERS",
+    "SHAPE_LIMITS",
+    "TIE",
+    "TWO_ARM_PARAMETERS",
+    "UNIFORM",
+    "Alternative",
+    "BetaPrior",
+    "Claim",
+    "Counts",
+    "Difference",
+    "Distribution",
+    "Evidence",
+    "Flags",
+    "Floats",
+    "Interval",
+    "Odds",
+    "OddsRatio",
+    "Rate",
+    "Ratio",
+    "Side",
+    "evidence_of",
+    "log_bf_equal_rates",
+    "log_bf_point_null",
+    "parameter_of",
+    "predictive_probability",
+    "winning_counts",
+]

@@ -1,0 +1,259 @@
+"""Two arms: the posterior of the difference, ratio and odds ratio of their rates."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property, reduce
+from typing import ClassVar, Self
+
+import numpy as np
+from scipy.special import digamma, ndtri, zeta
+
+from . import grids, pairs
+from .basics import Counts, Flags, Floats, Side, distinct
+from .contour import ARM, CONTROL, Contour
+from .distribution import Distribution
+from .rate import Component, Rate
+from .special import log_beta
+
+_FEW = 16  # tables that are always given to the careful routine
+_CELLS_PER_TABLE = 200  # cells of a grid that cost less than one table on its own
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison(Distribution):
+    """A parameter that rises with the arm's rate and falls with the control's."""
+
+    arm: Rate
+    control: Rate
+
+    no_effect: ClassVar[float]
+
+    @staticmethod
+    @abstractmethod
+    def _contour(cut: Floats) -> Contour: ...
+
+    @staticmethod
+    @abstractmethod
+    def _log_slope(log_p: Floats, log_q: Floats) -> Floats:
+        """log d(arm's rate) / d(cut) for a difference, or / d(log cut) for a ratio."""
+
+    @cached_property
+    def shape(self) -> tuple[int, ...]:
+        return np.broadcast_shapes(self.arm.shape, self.control.shape)
+
+    @property
+    def _keeps_small_tails(self) -> bool:
+        return math.prod(self.shape) <= _FEW
+
+    def careful_tail(self, x: float, side: Side, where: Flags) -> Floats:
+        """The tail for some tables of the batch, exactly as a live look would compute it."""
+        return np.exp(self._tables(where)._log_tail(x, side, pairs.UNDERFLOW))
+
+    def _tail(self, x: float, side: Side) -> Floats:
+        return self._batched(
+            lambda grid: grid._grid_tail(x, side),
+            lambda tables: np.exp(tables._log_tail(x, side, pairs.UNDERFLOW)),
+        )
+
+    def _batched(
+        self, on_grid: Callable[[Self], Floats], by_table: Callable[[Self], Floats]
+    ) -> Floats:
+        """Use the grid that covers the batch if that is cheaper, else each distinct table."""
+        size = math.prod(self.shape)
+        if size <= _FEW:
+            return by_table(self) if size else np.empty(self.shape)
+        arm, control = self.arm, self.control
+        rows, columns = _covering(arm), _covering(control)
+        if rows and columns and rows.events.size * columns.events.size <= _CELLS_PER_TABLE * size:
+            grid = on_grid(type(self)(rows, columns))
+            if _is_range(arm, (grid.shape[0], 1)) and _is_range(control, (1, grid.shape[1])):
+                return grid
+            cells = grid[arm.events - rows.events[0], control.events - columns.events[0]]
+            return cells if cells.shape == self.shape else np.broadcast_to(cells, self.shape).copy()
+        first, which = distinct(*(counts.ravel() for counts in self._counts()))
+        return by_table(self._tables(np.unravel_index(first, self.shape)))[which].reshape(
+            self.shape
+        )
+
+    def _counts(self) -> tuple[Counts, ...]:
+        arm, control = self.arm, self.control
+        return np.broadcast_arrays(arm.events, arm.total, control.events, control.total)
+
+    def _tables(self, where: Flags | tuple[Counts, ...]) -> Self:
+        counts = [values[where] for values in self._counts()]
+        return type(self)(Rate(self.arm.prior, *counts[:2]), Rate(self.control.prior, *counts[2:]))
+
+    def _components(self) -> Iterator[tuple[Component, Component]]:
+        return ((one, other) for one in self.arm.components for other in self.control.components)
+
+    def _grid_tail(self, x: float, side: Side) -> Floats:
+        contour = self._contour(np.array([x], float))
+        result = np.zeros((self.arm.events.size, self.control.events.size))
+        for arm, control in self._components():
+            if arm.weight.max() * control.weight.max() > math.exp(-pairs.DEPTH):
+                tails = grids.tails(contour, (arm.a, arm.b), (control.a, control.b), side)
+                tails *= arm.weight[..., None] * control.weight
+                result += tails
+        return result
+
+    def _pairs(self, x: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+        """Shapes a and b, cuts and log weights for each pair of components, table and cut."""
+        count = len(self.arm.components) * len(self.control.components)
+        table = np.empty((6, count, *np.broadcast_shapes(self.shape, x.shape)))
+        for place, (arm, control) in enumerate(self._components()):
+            fields = (arm.a, control.a, arm.b, control.b, x, arm.log_weight + control.log_weight)
+            for row, values in enumerate(fields):
+                table[row, place] = values
+        return table[:2].reshape(2, -1), table[2:4].reshape(2, -1), table[4].ravel(), table[5]
+
+    def _log_tail(self, x: float, side: Side, deepest: float) -> Floats:
+        a, b, cut, log_weights = self._pairs(np.array(x))
+        logs = pairs.log_tails(self._contour(cut), a, b, deepest)[side == "above"]
+        if x == self.no_effect:
+            # Symmetry gives exactly one half, which rounding must not move off a tie.
+            alike = (a[ARM] == a[CONTROL]) & (b[ARM] == b[CONTROL])
+            logs[alike | (a == b).all(axis=0)] = math.log(0.5)
+        return _log_mixed(logs, log_weights)
+
+    def _density(self, x: Floats) -> Floats:
+        a, b, cut, log_weights = self._pairs(x)
+        if not cut.size:
+            return np.empty(x.shape)
+        logs = pairs.log_density(self._contour(cut), a, b, self._log_slope)
+        with np.errstate(over="ignore"):
+            return np.exp(_log_mixed(self._per_unit(logs, a, b, cut), log_weights))
+
+    def _profile(self, x: Floats) -> tuple[Floats, Floats, Floats]:
+        a, b, cut, log_weights = self._pairs(x)
+        logs = pairs.log_tails(self._contour(cut), a, b, pairs.UNDERFLOW, self._log_slope)
+        logs[2] = self._per_unit(logs[2], a, b, cut)
+        below, above, density = (np.exp(_log_mixed(log, log_weights)).ravel() for log in logs)
+        return below, above, density
+
+    def _per_unit(self, logs: Floats, a: Floats, b: Floats, cut: Floats) -> Floats:
+        """Finish log densities. With no effect they have a closed form, and may be infinite."""
+        is_ratio = self.no_effect == 1
+        logs = logs - np.log(cut) if is_ratio else logs
+        level = cut == self.no_effect
+        if np.count_nonzero(level):
+            # There the slope is 1, p or pq: each adds to the powers of a beta integral.
+            power_p, power_q = self._log_slope(*np.eye(2)[:, None].repeat(2, axis=1))
+            a, b = a[:, level], b[:, level]
+            shapes = np.array([a.sum(axis=0) - 1 + power_p, b.sum(axis=0) - 1 + power_q])
+            closed = log_beta(*np.where(shapes > 0, shapes, 1)) - log_beta(a, b).sum(axis=0)
+            logs[level] = np.where((shapes > 0).all(axis=0), closed, np.inf)
+        return logs
+
+    def _parts(self) -> list[tuple[Floats, Self]]:
+        return [
+            (weight * other, type(self)(arm, control))
+            for weight, arm in self.arm._parts()
+            for other, control in self.control._parts()
+        ]
+
+
+class Difference(Comparison):
+    """The arm's rate minus the control's."""
+
+    no_effect = 0.0
+    _contour = staticmethod(Contour.of_difference)
+
+    @property
+    def support(self) -> tuple[float, float]:
+        return -1.0, 1.0
+
+    @staticmethod
+    def _log_slope(log_p: Floats, log_q: Floats) -> Floats:
+        return np.zeros(log_p.shape[1:])
+
+    def _rough_quantile(self, p: Floats) -> Floats:
+        spread = np.hypot(self.arm.sd(), self.control.sd())
+        return np.ravel(self.arm.mean() - self.control.mean() + spread * ndtri(p))
+
+    def log_superiority(self, side: Side) -> Floats:
+        """log Pr(the arm's rate is on that side of the control's), finite however small."""
+        if side == "below":
+            return Difference(self.control, self.arm).log_superiority("above")
+        return self._batched(
+            Difference._grid_log_superiority, lambda tables: tables._log_tail(0, "above", math.inf)
+        )
+
+    def _grid_log_superiority(self) -> Floats:
+        logs = [
+            grids.log_superiority((arm.a, arm.b), (control.a, control.b))
+            + (np.asarray(arm.log_weight)[..., None] + control.log_weight)
+            for arm, control in self._components()
+        ]
+        return reduce(np.logaddexp, logs)
+
+
+class _Quotient(Comparison):
+    """A parameter whose logarithm is a difference between the arms."""
+
+    no_effect = 1.0
+
+    @property
+    def support(self) -> tuple[float, float]:
+        return 0.0, math.inf
+
+    @staticmethod
+    @abstractmethod
+    def _log_moments(a: Floats, b: Floats) -> tuple[Floats, Floats]:
+        """The mean and variance of one arm's term in that difference."""
+
+    def _rough_quantile(self, p: Floats) -> Floats:
+        a, b, _, log_weights = self._pairs(np.array(1.0))
+        means, variances = self._log_moments(a, b)
+        weights = np.exp(log_weights).ravel()
+        centre, variance = weights @ (means[ARM] - means[CONTROL]), weights @ variances.sum(axis=0)
+        return np.asarray(np.exp(np.clip(centre + np.sqrt(variance) * ndtri(p), -100, 100)))
+
+
+class Ratio(_Quotient):
+    """The arm's rate over the control's."""
+
+    _contour = staticmethod(Contour.of_ratio)
+
+    @staticmethod
+    def _log_slope(log_p: Floats, log_q: Floats) -> Floats:
+        return np.asarray(log_p[ARM])
+
+    @staticmethod
+    def _log_moments(a: Floats, b: Floats) -> tuple[Floats, Floats]:
+        return digamma(a) - digamma(a + b), zeta(2, a) - zeta(2, a + b)
+
+
+class OddsRatio(_Quotient):
+    """The arm's odds over the control's."""
+
+    _contour = staticmethod(Contour.of_odds_ratio)
+
+    @staticmethod
+    def _log_slope(log_p: Floats, log_q: Floats) -> Floats:
+        return np.asarray(log_p[ARM] + log_q[ARM])
+
+    @staticmethod
+    def _log_moments(a: Floats, b: Floats) -> tuple[Floats, Floats]:
+        return digamma(a) - digamma(b), zeta(2, a) + zeta(2, b)
+
+
+def _log_mixed(logs: Floats, log_weights: Floats) -> Floats:
+    terms = logs.reshape(log_weights.shape) + log_weights
+    if len(terms) == 1:
+        return np.asarray(terms[0])
+    return np.asarray(np.logaddexp.reduce(terms) - np.logaddexp.reduce(log_weights))
+
+
+def _covering(rate: Rate) -> Rate | None:
+    """Every count from the batch's lowest to its highest, if it has just one total."""
+    total = rate.total.max()
+    if rate.total.min() < total:
+        return None
+    return Rate(rate.prior, np.arange(rate.events.min(), rate.events.max() + 1), total)
+
+
+def _is_range(rate: Rate, shape: tuple[int, int]) -> bool:
+    events = rate.events.ravel()
+    return rate.shape == rate.events.shape == shape and bool((events[1:] > events[:-1]).all())

@@ -1,0 +1,172 @@
+"""A cut: what the data say at one moment."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import date
+from typing import Any, Self
+
+import numpy as np
+
+from ..inference import Counts
+from .endpoints import Count, Endpoint, Totals
+from .protocol import Protocol
+from .records import DatedTotals, Dates, Outcomes, Participants, Records, State
+
+ByEndpoint = Mapping[str, tuple[Totals, ...]]
+PATH_POINTS = 60
+
+
+def _no_rows() -> Participants:
+    raise LookupError("this trial has totals only, and no rows")
+
+
+@dataclass(frozen=True)
+class Cut:
+    """Totals for each endpoint and each arm, in the protocol's order. They may be a batch."""
+
+    totals: ByEndpoint
+    #: For endpoints with a window: events so far, among all enrolled.
+    at_once: ByEndpoint = field(default_factory=dict)
+    #: The primary endpoint's totals as they built up, as a batch.
+    path: tuple[Totals, ...] = ()
+    #: Whether each arm is still in the trial, if any has been dropped. May be a batch.
+    active: tuple[Any, ...] | None = None
+    rows: Callable[[], Participants] = _no_rows
+
+    @property
+    def primary(self) -> tuple[Totals, ...]:
+        return next(iter(self.totals.values()))
+
+    def overall(self, what: str) -> Count:
+        """One of the primary endpoint's totals, over all arms."""
+        total: Count = sum(getattr(arm, what) for arm in self.primary)
+        return total
+
+    def count(self, protocol: Protocol) -> int:
+        """The count that the looks go by."""
+        counted = protocol.looks.count
+        return int(self.overall("known" if counted == "outcomes" else counted))
+
+    def is_active(self, arm: int) -> Any:
+        return True if self.active is None else self.active[arm]
+
+    def as_json(self) -> dict[str, Any]:
+        def plain(by_endpoint: ByEndpoint) -> list[Any]:
+            return [[name, [arm.as_json() for arm in arms]] for name, arms in by_endpoint.items()]
+
+        # Lists of pairs, as a database may reorder the keys of an object.
+        return {
+            "totals": plain(self.totals),
+            "at_once": plain(self.at_once),
+            "path": [arm.as_json() for arm in self.path],
+            "active": self.active,
+        }
+
+    @classmethod
+    def from_json(cls, protocol: Protocol, data: Mapping[str, Any]) -> Self:
+        def typed(name: str, arms: list[Any]) -> tuple[Totals, ...]:
+            return tuple(map(protocol.endpoints[name].totals_type.from_json, arms))
+
+        return cls(
+            totals={name: typed(name, arms) for name, arms in data["totals"]},
+            at_once={name: typed(name, arms) for name, arms in data["at_once"]},
+            path=typed(protocol.primary, data["path"]),
+            active=data["active"] and tuple(data["active"]),
+        )
+
+
+def counts_from(endpoint: Endpoint, enrolled: Dates, outcomes: Outcomes) -> Dates:
+    """The date from which each outcome counts: its own, or the end of its window if later."""
+    dates: Dates = np.fmax(
+        enrolled + np.timedelta64(endpoint.window_days or 0, "D"), outcomes.dated
+    )
+    return dates
+
+
+def cut_of(protocol: Protocol, records: Records, on: date | None, *, path: bool = False) -> Cut:
+    """What counts on a date. Without a date, everything does."""
+    if not isinstance(records, Participants):
+        return _cut_of_totals(protocol, [each for each in records if not on or each.date <= on])
+    day = np.datetime64(on or date.max, "D")
+    late = records.enrolled > day
+    present = records.take(~late) if late.any() else records
+    counting, at_once = {}, {}
+    for name, endpoint in protocol.endpoints.items():
+        outcomes = present.outcomes[name]
+        outcomes = replace(
+            outcomes, state=np.where(outcomes.dated > day, State.PENDING, outcomes.state)
+        )
+        waiting = counts_from(endpoint, present.enrolled, outcomes) > day
+        if endpoint.lost == "excluded":
+            # No outcome will come for the lost, so there is nothing to wait for.
+            waiting &= outcomes.state != State.LOST
+        counting[name] = replace(outcomes, state=np.where(waiting, State.PENDING, outcomes.state))
+        if endpoint.window_days:
+            at_once[name] = _by_arm(protocol, name, present.arm, _so_far(endpoint, outcomes))
+    rows = replace(present, outcomes=counting)
+    return Cut(
+        totals={name: _by_arm(protocol, name, rows.arm, each) for name, each in counting.items()},
+        at_once=at_once,
+        path=_path(protocol, rows) if path else (),
+        rows=lambda: rows,
+    )
+
+
+def _so_far(endpoint: Endpoint, outcomes: Outcomes) -> Outcomes:
+    """Those still in their window have come to no harm so far."""
+    pending = outcomes.state == State.PENDING
+    unharmed = endpoint.extreme(len(pending), good=True)
+    return replace(
+        outcomes,
+        state=np.where(pending, State.KNOWN, outcomes.state),
+        value=np.where(pending, unharmed, outcomes.value),
+    )
+
+
+def _by_arm(protocol: Protocol, name: str, arm: Counts, outcomes: Outcomes) -> tuple[Totals, ...]:
+    def of(index: int) -> Totals:
+        state = np.where(arm == index, outcomes.state, -1)
+        return protocol.endpoints[name].totals(
+            outcomes.value[state == State.KNOWN],
+            pending=int(np.count_nonzero(state == State.PENDING)),
+            lost=int(np.count_nonzero(state == State.LOST)),
+        )
+
+    return tuple(map(of, range(len(protocol.arms))))
+
+
+def arrival_order(protocol: Protocol, participants: Participants) -> Counts:
+    """The rows in the order that their primary outcomes came to count."""
+    outcomes = participants.outcomes[protocol.primary]
+    dates = counts_from(protocol.endpoints[protocol.primary], participants.enrolled, outcomes)
+    if np.isnat(dates).any():
+        return np.argsort(outcomes.order, kind="stable")
+    return np.lexsort((outcomes.order, dates))
+
+
+def _path(protocol: Protocol, rows: Participants) -> tuple[Totals, ...]:
+    endpoint = protocol.endpoints[protocol.primary]
+    order = arrival_order(protocol, rows)
+    order = order[rows.outcomes[protocol.primary].state[order] != State.PENDING]
+    arm, outcomes = rows.arm[order], rows.outcomes[protocol.primary].take(order)
+    ends = np.unique(np.linspace(0, len(order), PATH_POINTS + 1).round().astype(int))
+
+    def of(index: int) -> Totals:
+        known = np.flatnonzero((arm == index) & (outcomes.state == State.KNOWN))
+        lost = np.flatnonzero((arm == index) & (outcomes.state == State.LOST))
+        values = outcomes.value[known]
+        sizes = zip(known.searchsorted(ends), lost.searchsorted(ends), strict=True)
+        steps = [endpoint.totals(values[:size], pending=0, lost=int(gone)) for size, gone in sizes]
+        return steps[0].stack(steps)
+
+    return tuple(map(of, range(len(protocol.arms))))
+
+
+def _cut_of_totals(protocol: Protocol, entries: list[DatedTotals]) -> Cut:
+    if not entries:
+        nobody = Participants.numbered(
+            np.zeros(0, np.int64), dict.fromkeys(protocol.endpoints, np.zeros(0))
+        )
+        return Cut(cut_of(protocol, nobody, None).totals)
+    by_arm = zip(*(entry.totals[protocol.primary] for entry in entries), strict=True)
+    return Cut(entries[-1].totals, path=tuple(steps[0].stack(steps) for steps in by_arm))

@@ -1,0 +1,71 @@
+"""Catches a rule written backwards, by trying it on data as bad or as good as can be."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..allocation import fill_places
+from ..phrasing import listed
+from ..problems import Problem
+from .cut import Cut, cut_of
+from .protocol import Protocol, Rule
+from .protocol.model import Allocation
+from .records import Participants
+from .rulebook import Rulebook
+from .schedule import Place
+
+#: For looks on dates, where the protocol gives no size.
+TYPICAL_SIZE = 200
+
+
+def _tried(protocol: Protocol) -> tuple[str, ...]:
+    """The arms on trial. With no control, the first stands against the rest."""
+    return protocol.compared_arms if protocol.control else protocol.arms[:1]
+
+
+def _extreme(protocol: Protocol, size: int, *, good: bool) -> Cut:
+    """The arms on trial at one extreme, and the rest at the other."""
+    sizes = fill_places([0] * len(protocol.arms), protocol.ratio, size)
+    values = {
+        name: np.concatenate(
+            [
+                endpoint.extreme(count, good=good == (arm in _tried(protocol)))
+                for arm, count in zip(protocol.arms, sizes, strict=True)
+            ]
+        )
+        for name, endpoint in protocol.endpoints.items()
+    }
+    arms = np.repeat(np.arange(len(sizes)), sizes)
+    return cut_of(protocol, Participants.numbered(arms, values), None)
+
+
+def _places(protocol: Protocol, rule: Rule) -> Iterator[Place]:
+    """The rule's first and last looks."""
+    looks, own = protocol.looks, rule.looks(protocol.looks)
+    for planned in dict.fromkeys([own[0], own[-1]]):
+        index = looks.planned.index(planned)
+        size = planned if isinstance(planned, int) else looks.final_size or TYPICAL_SIZE
+        earlier = looks.counts[:index]
+        yield Place("planned", index, size, final=index == looks.last, earlier=earlier)
+
+
+def backwards(protocol: Protocol, rule: Rule) -> Iterator[Problem]:
+    names = {protocol.endpoint_name(condition.analysis) for condition in rule.when}
+    if any(protocol.endpoints[name].better == "neither" for name in names):
+        return
+    # The direction does not depend on the allocator, and a fixed ratio is quick to forecast.
+    fixed = Allocation(ratio=protocol.allocation.ratio)
+    alone = protocol.changed(rules=(rule,), allocation=fixed)
+    rulebook, good = Rulebook(alone), rule.signal != "success"
+    for place in _places(protocol, rule):
+        answers = rulebook.judge(_extreme(alone, place.count, good=good), place).answers
+        if any(each.fired for each in answers if each.test.arm in (None, *_tried(protocol))):
+            when = protocol.looks.when(protocol.looks.planned[place.index])
+            stated = listed(f"{protocol.endpoints[name].better} {name}" for name in sorted(names))
+            yield Problem(
+                "",
+                f"This {rule.signal} rule fires {when} on data where the arm is as"
+                f" {'good' if good else 'bad'} as can be, so it looks written backwards."
+                f" The protocol says that {stated} is better: check that, and the rule.",
+            )
+            return

@@ -1,0 +1,26 @@
+"""The types of endpoint."""
+
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, SerializeAsAny
+
+from ...problems import suggestion
+from .base import Count, Endpoint, Totals
+from .binary import Beta, Binary, BinaryTotals
+
+ENDPOINT_TYPES: dict[str, type[Endpoint]] = {"binary": Binary}
+
+
+def _of_its_type(data: Any) -> Any:
+    if not isinstance(data, dict):
+        return data
+    name = str(data.get("type", ""))
+    if name not in ENDPOINT_TYPES:
+        found = f'The type "{name}" is unknown.' if name else "Give the endpoint's `type`."
+        raise ValueError(f"{found} {suggestion(name, ENDPOINT_TYPES)}")
+    return ENDPOINT_TYPES[name].model_validate(data)
+
+
+AnyEndpoint = Annotated[SerializeAsAny[Endpoint], BeforeValidator(_of_its_type)]
+
+__all__ = ["AnyEndpoint", "Beta", "Binary", "BinaryTotals", "Count", "Endpoint", "Totals"]

@@ -1,0 +1,91 @@
+"""What every type of endpoint has."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from ...inference import Counts, Floats
+from ...problems import Problem
+from ...settings import Settings
+
+Count = int | Counts
+
+
+@dataclass(frozen=True)
+class Totals:
+    """One arm's sufficient statistics. In a batch, any field may be an array."""
+
+    enrolled: Count
+    #: Outcomes in the analysis, with those imputed for the lost where the protocol says so.
+    known: Count
+    pending: Count
+    lost: Count
+
+    def as_json(self) -> dict[str, Any]:
+        return {each.name: np.asarray(getattr(self, each.name)).tolist() for each in fields(self)}
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Self:
+        values: dict[str, Any] = {
+            key: np.array(value) if isinstance(value, list) else value
+            for key, value in data.items()
+        }
+        return cls(**values)
+
+    @classmethod
+    def stack(cls, batch: Sequence[Self]) -> Self:
+        names = [each.name for each in fields(cls)]
+        return cls.from_json({name: [getattr(each, name) for each in batch] for name in names})
+
+
+class Endpoint(Settings):
+    type: str
+    better: Literal["higher", "lower", "neither"]
+    window_days: Annotated[int, Field(strict=True, ge=1, le=36_500)] | None = None
+    lost: Literal["excluded", "worst"] = "excluded"
+
+    totals_type: ClassVar[Any] = Totals
+
+    @property
+    @abstractmethod
+    def tally_fields(self) -> tuple[str, ...]:
+        """What is reported of an arm's known outcomes when a trial takes totals."""
+
+    @property
+    def cumulative_fields(self) -> tuple[str, ...]:
+        """Those of the tally's fields that only a correction can lower."""
+        return self.tally_fields
+
+    @model_validator(mode="after")
+    def _worst_has_a_direction(self) -> Self:
+        if self.lost == "worst" and self.better == "neither":
+            raise ValueError('With better = "neither" no outcome is the worst, as `lost` asks.')
+        return self
+
+    @abstractmethod
+    def problems(self, arms: Sequence[str]) -> Iterator[Problem]:
+        """What does not fit the trial's arms."""
+
+    @abstractmethod
+    def totals(self, values: Floats, *, pending: int, lost: int) -> Totals:
+        """Summarise one arm's known outcomes, under the policy for the lost."""
+
+    @abstractmethod
+    def tallied(self, counts: Mapping[str, Any]) -> Totals:
+        """The same, from the tally's fields with `pending` and `lost`."""
+
+    @abstractmethod
+    def extreme(self, size: int, *, good: bool) -> Floats:
+        """Outcomes as good, or as bad, as they can be."""
+
+    @abstractmethod
+    def describe_prior(self, arm: str) -> str:
+        """An arm's prior, in words."""
+
+    @abstractmethod
+    def describe_totals(self, totals: Any) -> str:
+        """An arm's known outcomes, for a table."""

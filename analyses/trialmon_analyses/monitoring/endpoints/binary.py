@@ -1,0 +1,137 @@
+"""A yes-or-no endpoint, with a beta prior on each arm's rate."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+import numpy as np
+from pydantic import AfterValidator, Field, field_validator, model_validator
+
+from ...inference import BetaPrior, Floats
+from ...phrasing import as_written, listed
+from ...problems import Problem, suggestion
+from ...settings import ALL_ARMS, Number, Settings
+from .base import Count, Endpoint, Totals
+
+LEAST_SHAPE, GREATEST_SHAPE = 0.001, 1e6
+
+
+def _possible_shape(shape: float) -> float:
+    if not LEAST_SHAPE <= shape <= GREATEST_SHAPE:
+        raise ValueError(
+            f"A beta prior's shapes lie between {LEAST_SHAPE} and {GREATEST_SHAPE:,.0f},"
+            f" which {shape:g} does not."
+        )
+    return shape
+
+
+Shape = Annotated[Number, AfterValidator(_possible_shape)]
+
+
+class Beta(Settings):
+    """`{ beta = [a, b] }`, or a mixture: `{ beta = [[a, b], ...], weights = [...] }`."""
+
+    beta: Annotated[tuple[tuple[Shape, Shape], ...], Field(min_length=1, max_length=10)]
+    weights: tuple[Annotated[Number, Field(ge=0)], ...] = (1.0,)
+
+    @field_validator("beta", mode="before")
+    @classmethod
+    def _as_components(cls, shapes: Any) -> Any:
+        single = isinstance(shapes, list | tuple) and shapes and np.isscalar(shapes[0])
+        return [shapes] if single else shapes
+
+    @model_validator(mode="after")
+    def _weights_fit(self) -> Self:
+        if len(self.weights) != len(self.beta):
+            raise ValueError(f"Give `weights`, one for each of the {len(self.beta)} components.")
+        if not math.isclose(sum(self.weights), 1, abs_tol=1e-6):
+            raise ValueError(f"The weights add up to {sum(self.weights):g}, not to 1.")
+        return self
+
+    @cached_property
+    def distribution(self) -> BetaPrior:
+        total = sum(self.weights)
+        return BetaPrior.mixture(self.beta, [weight / total for weight in self.weights])
+
+    def describe(self) -> str:
+        names = [f"Beta({as_written(a)}, {as_written(b)})" for a, b in self.beta]
+        if len(names) == 1:
+            return names[0]
+        parts = zip(names, self.weights, strict=True)
+        return "a mixture of " + listed(f"{name} with weight {weight:g}" for name, weight in parts)
+
+
+@dataclass(frozen=True)
+class BinaryTotals(Totals):
+    events: Count
+
+    @classmethod
+    def of(cls, events: Count, known: Count, pending: Count = 0) -> Self:
+        """Totals with nobody lost."""
+        return cls(enrolled=known + pending, known=known, pending=pending, lost=0, events=events)
+
+
+class Binary(Endpoint):
+    type: Literal["binary"]
+    prior: dict[str, Beta] = Field(default_factory=lambda: {ALL_ARMS: Beta(beta=((0.5, 0.5),))})
+    #: For a trial of one arm: what is known of the rate that it is compared with.
+    historical: Beta | None = None
+
+    totals_type: ClassVar[Any] = BinaryTotals
+
+    @field_validator("prior", mode="before")
+    @classmethod
+    def _by_arm(cls, prior: Any) -> Any:
+        by_arm = isinstance(prior, dict) and any(isinstance(each, dict) for each in prior.values())
+        return prior if by_arm else {ALL_ARMS: prior}
+
+    def problems(self, arms: Sequence[str]) -> Iterator[Problem]:
+        if self.historical and len(arms) > 1:
+            yield Problem("historical", "Only a trial of one arm has a historical control.")
+        if set(self.prior) == {ALL_ARMS}:
+            return
+        for name in self.prior:
+            if name not in arms:
+                yield Problem(f"prior.{name}", f"This is not an arm. {suggestion(name, arms)}")
+        if missing := [arm for arm in arms if arm not in self.prior]:
+            yield Problem("prior", f"There is no prior for {listed(missing)}.")
+
+    def _stated_prior(self, arm: str) -> Beta:
+        return self.prior.get(arm) or self.prior[ALL_ARMS]
+
+    def prior_of(self, arm: str) -> BetaPrior:
+        return self._stated_prior(arm).distribution
+
+    @property
+    def tally_fields(self) -> tuple[str, ...]:
+        return ("yes", "no")
+
+    def tallied(self, counts: Mapping[str, Any]) -> BinaryTotals:
+        known = counts["yes"] + counts["no"]
+        return self.counted(counts["yes"], known, pending=counts["pending"], lost=counts["lost"])
+
+    def totals(self, values: Floats, *, pending: int, lost: int) -> BinaryTotals:
+        return self.counted(int(values.sum()), len(values), pending=pending, lost=lost)
+
+    def counted(self, events: Count, known: Count, *, pending: Count, lost: Count) -> BinaryTotals:
+        """Totals from observed counts, under the policy for the lost. Batched."""
+        imputed = lost if self.lost == "worst" else 0
+        return BinaryTotals(
+            enrolled=known + pending + lost,
+            known=known + imputed,
+            pending=pending,
+            lost=lost,
+            events=events + imputed * (self.better == "lower"),
+        )
+
+    def extreme(self, size: int, *, good: bool) -> Floats:
+        return np.full(size, float(good == (self.better == "higher")))
+
+    def describe_prior(self, arm: str) -> str:
+        return self._stated_prior(arm).describe()
+
+    def describe_totals(self, totals: BinaryTotals) -> str:
+        share = f" ({totals.events / totals.known:.1%})" if totals.known else ""
+        return f"{totals.events:,} of {totals.known:,}{share}"

@@ -1,0 +1,84 @@
+"""A look from start to finish, with no server."""
+
+from dataclasses import dataclass, replace
+from datetime import date
+from typing import Any
+
+from ..problems import Refusal
+from .conclusion import Conclusion, conclude
+from .cut import Cut, cut_of
+from .finding import Finding, find
+from .protocol import Protocol
+from .records import Records
+from .replay import replay
+from .schedule import Place, between_looks, declared_final, due_look
+
+
+@dataclass(frozen=True)
+class Look:
+    protocol: Protocol
+    cut: Cut
+    place: Place
+    findings: list[Finding]
+    conclusion: Conclusion
+
+    @property
+    def metrics(self) -> dict[str, float | None]:
+        return {name: value for each in self.findings for name, value in each.values.items()}
+
+    def as_json(self) -> dict[str, Any]:
+        planned = self.place.planned(self.protocol)
+        return {
+            "planned": planned.isoformat() if isinstance(planned, date) else planned,
+            "count": self.place.count,
+            "final": self.place.final,
+            "signal": self.conclusion.signal,
+            "metrics": self.metrics,
+            "errors": {
+                name: error for each in self.findings for name, error in each.errors.items()
+            },
+            "rules": [reason.model_dump(mode="json") for reason in self.conclusion.reasons],
+            "totals": {
+                name: {
+                    arm: each.as_json() for arm, each in zip(self.protocol.arms, arms, strict=True)
+                }
+                for name, arms in self.cut.totals.items()
+            },
+            "plugins": {each.analysis: f"{each.plugin} ({each.release})" for each in self.findings},
+            "failures": {each.analysis: each.failure for each in self.findings if each.failure},
+        }
+
+
+def hold_look(protocol: Protocol, cut: Cut, place: Place) -> Look:
+    # The running path is only for charts over time, which need a server.
+    cut = replace(cut, path=())
+    findings = [find(protocol, name, cut, place) for name in protocol.look_analyses]
+    return Look(protocol, cut, place, findings, conclude(protocol, cut, place, findings))
+
+
+def analyse(
+    protocol: Protocol, records: Records, *, final: bool = False, on: date | None = None
+) -> Look:
+    """One look at all the data: the latest planned look reached, or else an unplanned one."""
+    on = on or protocol.today()
+    cut = cut_of(protocol, records, on)
+    if final:
+        return hold_look(protocol, cut, declared_final(protocol, cut, on, None))
+    place = due_look(protocol, cut, on, None)
+    if place is None:
+        return hold_look(protocol, cut, between_looks(protocol, cut, None, "unplanned"))
+    # A file does not say when the earlier looks were held, so they are taken to be as planned.
+    earlier = tuple(each for each in protocol.looks.counts[: place.index] if each < place.count)
+    return hold_look(protocol, cut, replace(place, skipped=0, earlier=earlier))
+
+
+def replay_looks(protocol: Protocol, records: Records, *, on: date | None = None) -> list[Look]:
+    history = replay(protocol, records, on or protocol.today())
+    if looks := [hold_look(protocol, cut, place) for _, cut, place in history]:
+        return looks
+    raise Refusal(nothing_to_replay(protocol))
+
+
+def nothing_to_replay(protocol: Protocol) -> str:
+    first = protocol.looks.when(protocol.looks.planned[0])
+    return f"There is nothing to replay: the data do not reach the first look, {first}."

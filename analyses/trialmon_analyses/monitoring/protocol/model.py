@@ -1,0 +1,112 @@
+"""A whole protocol. Holding one loads no plugin, so a broken plugin cannot lock a trial out."""
+
+from datetime import date, datetime
+from functools import cached_property
+from typing import Annotated, Any, Literal
+from zoneinfo import ZoneInfo
+
+from pydantic import ConfigDict, Field, StringConstraints, field_validator
+
+from ...allocation import ALLOCATORS, Allocator
+from ...settings import Label, Name, OneOrMany, Settings
+from ..endpoints import AnyEndpoint, Endpoint
+from .columns import Columns
+from .looks import Looks
+from .rules import Condition, Rule
+from .scenarios import Scenario
+
+AT_ONCE = "_at_once"
+
+
+class PluginChoice(Settings):
+    """Any other key is one of the plugin's settings."""
+
+    model_config = ConfigDict(extra="allow")
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return self.model_extra or {}
+
+
+class Allocation(PluginChoice):
+    plugin: str = "permuted_blocks"
+    ratio: tuple[Annotated[int, Field(strict=True, ge=1, le=100)], ...] | None = None
+
+
+class AnalysisChoice(PluginChoice):
+    plugin: str
+    endpoint: str | None = None
+
+
+class Protocol(Settings):
+    title: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
+    arms: Annotated[OneOrMany[Label], Field(max_length=20)]
+    control: Label | None = None
+    timezone: str = "UTC"
+    treatment: Literal["masked", "open_label"] = "masked"
+    results: Literal["closed", "shared"] = "closed"
+    entry: Literal["participants", "totals"] = "participants"
+    endpoints: Annotated[dict[Name, AnyEndpoint], Field(min_length=1, max_length=20)]
+    looks: Looks
+    allocation: Allocation = Field(default_factory=Allocation)
+    analyses: Annotated[dict[Name, AnalysisChoice], Field(max_length=30)] = {}
+    rules: Annotated[tuple[Rule, ...], Field(max_length=50)] = ()
+    columns: Columns = Field(default_factory=Columns)
+    scenarios: Annotated[dict[Label, Scenario], Field(max_length=200)] = {}
+
+    @field_validator("timezone")
+    @classmethod
+    def _is_a_zone(cls, name: str) -> str:
+        try:
+            ZoneInfo(name)
+        except (KeyError, ValueError, OSError):
+            raise ValueError(f'"{name}" is not a time zone, as "Europe/Paris" is.') from None
+        return name
+
+    @property
+    def primary(self) -> str:
+        return next(iter(self.endpoints))
+
+    @property
+    def ratio(self) -> tuple[int, ...]:
+        return self.allocation.ratio or (1,) * len(self.arms)
+
+    @property
+    def compared_arms(self) -> tuple[str, ...]:
+        """Every arm but the control."""
+        return tuple(arm for arm in self.arms if arm != self.control)
+
+    @cached_property
+    def allocator(self) -> Allocator:
+        return ALLOCATORS.configure(self.allocation.plugin, self.allocation.settings)
+
+    def today(self) -> date:
+        return datetime.now(ZoneInfo(self.timezone)).date()
+
+    def endpoint_name(self, analysis: str) -> str:
+        return self.analyses[analysis.removesuffix(AT_ONCE)].endpoint or self.primary
+
+    def endpoint_of(self, analysis: str) -> Endpoint:
+        return self.endpoints[self.endpoint_name(analysis)]
+
+    def metric_of(self, rule: Rule, condition: Condition) -> str:
+        """The metric a condition reads.
+
+        A harm rule with `from` does not wait for outcome windows, so it reads a twin of the
+        analysis, which counts events at once.
+        """
+        if rule.from_count and self.endpoint_of(condition.analysis).window_days:
+            return condition.metric.replace(".", f"{AT_ONCE}.", 1)
+        return condition.metric
+
+    @cached_property
+    def harm_analyses(self) -> tuple[str, ...]:
+        """The analyses that run after every change of the data."""
+        rules = [rule for rule in self.rules if rule.from_count]
+        metrics = [self.metric_of(rule, each) for rule in rules for each in rule.when]
+        return tuple(dict.fromkeys(metric.partition(".")[0] for metric in metrics))
+
+    @cached_property
+    def look_analyses(self) -> tuple[str, ...]:
+        """The analyses that run at a look."""
+        return tuple(dict.fromkeys([*self.analyses, *self.harm_analyses]))

@@ -1,0 +1,99 @@
+"""Which look is due, and which planned look's rules it follows."""
+
+from bisect import bisect_right
+from dataclasses import dataclass, replace
+from datetime import date
+from typing import Literal
+
+from .cut import Cut
+from .protocol import Planned, Protocol
+
+#: A look declared final keeps the final success rules from this share of the planned count.
+NEARLY_COMPLETE = 0.95
+
+
+@dataclass(frozen=True)
+class Place:
+    """A look's place in the schedule. Planned looks are indexed from 0."""
+
+    kind: Literal["planned", "unplanned", "harm_check"]
+    #: The planned look whose thresholds apply.
+    index: int
+    count: int
+    final: bool = False
+    #: Set when a look declared final fell far short: the look whose success rules apply.
+    success_index: int | None = None
+    #: How many planned looks just before this one were passed without a look.
+    skipped: int = 0
+    #: The counts at which the earlier planned looks were held.
+    earlier: tuple[int, ...] = ()
+
+    def planned(self, protocol: Protocol) -> Planned | None:
+        return protocol.looks.planned[self.index] if self.kind == "planned" else None
+
+
+def as_planned(protocol: Protocol, index: int) -> Place:
+    """A look of a trial that keeps exactly to its planned counts."""
+    counts = protocol.looks.counts
+    final = index == protocol.looks.last
+    return Place("planned", index, counts[index], final, earlier=counts[:index])
+
+
+def _passed(protocol: Protocol, cut: Cut, on: date) -> int:
+    """How many planned looks the count or the date has reached."""
+    looks = protocol.looks
+    if looks.dates:
+        return bisect_right(looks.dates, on)
+    return bisect_right(looks.counts, cut.count(protocol))
+
+
+def _reached(protocol: Protocol, cut: Cut, on: date) -> int:
+    looks, passed = protocol.looks, _passed(protocol, cut, on)
+    if cut.overall("pending"):
+        return min(passed, looks.last) if looks.count == "enrolled" and looks.counts else passed
+    full = looks.max_enrolled is not None and cut.overall("enrolled") >= looks.max_enrolled
+    return len(looks.planned) if full else passed
+
+
+def _after(previous: Place | None, index: int, count: int, *, final: bool) -> Place:
+    if previous is None:
+        return Place("planned", index, count, final, skipped=index)
+    skipped = index - previous.index - 1
+    return Place(
+        "planned", index, count, final, skipped=skipped, earlier=(*previous.earlier, previous.count)
+    )
+
+
+def due_look(protocol: Protocol, cut: Cut, on: date, previous: Place | None) -> Place | None:
+    """The planned look that is due, if any. `previous` is the latest planned look held."""
+    index = _reached(protocol, cut, on) - 1
+    if index <= (previous.index if previous else -1):
+        return None
+    return _after(previous, index, cut.count(protocol), final=index == protocol.looks.last)
+
+
+def declared_final(protocol: Protocol, cut: Cut, on: date, previous: Place | None) -> Place:
+    """The final look, held now whatever the count.
+
+    Ending a trial when it suits would raise its false positives, so one that falls far short
+    is held to the success rules of the latest interim look it reached, or the first.
+    """
+    looks, count = protocol.looks, cut.count(protocol)
+    place = _after(previous, looks.last, count, final=True)
+    size = looks.final_size if looks.dates else looks.counts[-1]
+    # Those enrolled and still pending add no information, whatever the looks count.
+    achieved = count if looks.count == "events" else cut.overall("known")
+    if looks.count == "enrolled":
+        achieved = cut.overall("enrolled") - cut.overall("pending")
+    reached = _reached(protocol, cut, on)
+    if reached > looks.last or (size and achieved >= NEARLY_COMPLETE * size):
+        return place
+    return replace(place, success_index=max(reached - 1, 0))
+
+
+def between_looks(
+    protocol: Protocol, cut: Cut, previous: Place | None, kind: Literal["unplanned", "harm_check"]
+) -> Place:
+    """A look at harm alone, with the next planned look's thresholds."""
+    index = min(previous.index + 1, protocol.looks.last) if previous else 0
+    return replace(_after(previous, index, cut.count(protocol), final=False), kind=kind, skipped=0)

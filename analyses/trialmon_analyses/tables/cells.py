@@ -1,0 +1,113 @@
+"""Cells as codes, counts and dates. Each distinct value is read once; faults are kept by row."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import date
+from typing import TypeVar
+
+from ..monitoring.protocol import DateColumn, Protocol
+from ..phrasing import listed
+from ..problems import Problem, Refusal
+from ..settings import MAX_PARTICIPANTS
+from .dates import date_reader
+from .sheet import Sheet, plain
+
+T = TypeVar("T")
+#: What R, SAS, Stata, pandas and databases write for a missing value.
+BLANKS = frozenset({"", "na", "n/a", "nan", "null", "."})
+
+
+def code_of(text: str) -> str:
+    """A spreadsheet may write the code 1 as 1.0, or as 1,0. But 1,000 is left alone."""
+    return re.sub(r"^([-+]?\d+)[.,]0{1,2}$", r"\1", plain(text))
+
+
+def code_table(meanings: Iterable[tuple[T, Iterable[str]]], place: str) -> dict[str, T]:
+    table: dict[str, T] = {}
+    for meaning, codes in meanings:
+        for code in codes:
+            if table.setdefault(code_of(code), meaning) != meaning:
+                raise Refusal(Problem(place, f'The code "{code}" is given two meanings.'))
+    return table
+
+
+@dataclass
+class Cells:
+    protocol: Protocol
+    sheet: Sheet
+    faults: list[tuple[int, Problem]] = field(default_factory=list)
+
+    def fault(self, row: int, column: str, cause: str) -> None:
+        number = self.sheet.numbers[row]
+        place = f'Row {number}, column "{column}"' if column else f"Row {number}"
+        self.faults.append((number, Problem(place, cause)))
+
+    def refuse_if_faulty(self) -> None:
+        if self.faults:
+            raise Refusal(*(problem for _, problem in sorted(self.faults, key=lambda f: f[0])))
+
+    def read(self, column: str, reader: Callable[[str], T]) -> list[T | None]:
+        """Each cell through `reader`, or None where it raised ValueError with the cause."""
+        cells = self.sheet.column(column)
+        values: dict[str, T] = {}
+        causes: dict[str, str] = {}
+        for text in set(cells):
+            try:
+                values[text] = reader(text)
+            except ValueError as error:
+                causes[text] = str(error)
+        for row, text in enumerate(cells if causes else ()):
+            if text in causes:
+                self.fault(row, column, causes[text])
+        return list(map(values.get, cells))
+
+    def coded(self, column: str, codes: Mapping[str, T], what: str) -> list[T | None]:
+        choices = listed((code for code in codes if code not in BLANKS), "or")
+
+        def reader(text: str) -> T:
+            if (code := code_of(text)) in codes:
+                return codes[code]
+            found = f'"{text:.60}" is not {what}' if text else "This cell is blank"
+            raise ValueError(f"{found}. Expected {choices}.")
+
+        return self.read(column, reader)
+
+    def arms(self) -> list[int | None]:
+        protocol, mapping = self.protocol, self.protocol.columns.arm
+        column = mapping.column or "arm"
+        if len(protocol.arms) == 1 and not self.sheet.has(column):
+            return [0] * len(self.sheet.rows)
+        meanings = ((i, mapping.codes.get(arm, [arm])) for i, arm in enumerate(protocol.arms))
+        return self.coded(column, code_table(meanings, "columns.arm"), "an arm")
+
+    def counts(self, column: str, *, blank: int | None = None) -> list[int | None]:
+        def reader(text: str) -> int:
+            code = code_of(text)
+            if code in BLANKS and blank is not None:
+                return blank
+            if not re.fullmatch(r"[0-9]{1,9}", code) or int(code) > MAX_PARTICIPANTS:
+                raise ValueError(
+                    f'"{text:.60}" is not a count: a whole number from 0 to {MAX_PARTICIPANTS},'
+                    " with no separators."
+                )
+            return int(code)
+
+        return self.read(column, reader)
+
+    def dates(self, mapping: DateColumn, default: str = "") -> list[date | None]:
+        column = mapping.column or default
+        if not column:
+            return [None] * len(self.sheet.rows)
+        written = {text for text in set(self.sheet.column(column)) if plain(text) not in BLANKS}
+        as_date = date_reader(written, mapping.format, self.protocol.timezone)
+        today = self.protocol.today()
+
+        def reader(text: str) -> date | None:
+            if text not in written:
+                return None
+            if (day := as_date(text)) > today:
+                raise ValueError(f'"{text}" is in the future.')
+            return day
+
+        return self.read(column, reader)

@@ -1,0 +1,50 @@
+"""A file of dated, cumulative totals: a row for each date, arm and endpoint."""
+
+from typing import Any
+
+from ..monitoring.protocol import DateColumn, Protocol
+from ..monitoring.tallies import Tally, incomplete
+from ..problems import refuse_if_any
+from .cells import BLANKS, Cells, code_table
+from .sheet import plain, read_sheet
+
+OPTIONAL = ("pending", "lost")
+
+
+def read_tallies(protocol: Protocol, data: bytes) -> list[Tally]:
+    fields = {name: each.tally_fields for name, each in protocol.endpoints.items()}
+    counted = list(dict.fromkeys(field for each in fields.values() for field in each))
+    arm_column = protocol.columns.arm.column or "arm"
+    optional = {arm_column: len(protocol.arms) == 1, "endpoint": len(fields) == 1}
+    optional |= dict.fromkeys(["date", *counted], False) | dict.fromkeys(OPTIONAL, True)
+    sheet = read_sheet(data, optional)
+    read = [name for name, spared in optional.items() if sheet.has(name) or not spared]
+    refuse_if_any(problem for name in read for problem in sheet.lacks(name))
+
+    cells = Cells(protocol, sheet)
+    endpoints: list[Any] = [protocol.primary] * len(sheet.rows)
+    if sheet.has("endpoint"):
+        codes = code_table(((name, [name]) for name in fields), "endpoints")
+        endpoints = cells.coded("endpoint", codes, "an endpoint")
+    dates: list[Any] = cells.dates(DateColumn(column="date"))
+    for row, text in enumerate(sheet.column("date")):
+        if plain(text) in BLANKS:
+            cells.fault(row, "date", "These totals have no date.")
+    arms: list[Any] = cells.arms()
+    counts: dict[str, list[Any]] = {name: cells.counts(name) for name in counted}
+    counts |= {name: cells.counts(name, blank=0) for name in OPTIONAL}
+    cells.refuse_if_faulty()
+
+    found: dict[tuple[object, ...], tuple[int, Tally]] = {}
+    for row, key in enumerate(zip(dates, endpoints, arms, strict=True)):
+        day, endpoint, arm = key
+        own = {name: counts[name][row] for name in (*fields[endpoint], *OPTIONAL)}
+        tally = Tally(day, endpoint, protocol.arms[arm], own)
+        earlier, same = found.setdefault(key, (row, tally))
+        if same != tally:
+            cause = f"Row {sheet.numbers[earlier]} has other totals for {tally.arm} on {day}."
+            cells.fault(row, "", cause)
+    cells.refuse_if_faulty()
+    tallies = [tally for _, tally in found.values()]
+    refuse_if_any(incomplete(protocol, tallies))
+    return tallies

@@ -1,0 +1,93 @@
+"""`trialmon analyse`: one look at a file, or its whole history. No database, no Django."""
+
+import json
+import sys
+from argparse import Namespace
+from collections.abc import Iterator
+from functools import partial
+
+from trialmon_analyses.monitoring import (
+    Block,
+    Look,
+    Sentence,
+    Table,
+    analyse,
+    read_protocol,
+    replay_looks,
+)
+from trialmon_analyses.monitoring.analyses import thresholds_of
+from trialmon_analyses.monitoring.replay import ROW_ORDER_NOTE, is_undated
+from trialmon_analyses.monitoring.sentences import (
+    describe_place,
+    lost_policy,
+    name_of_look,
+    totals_table,
+)
+from trialmon_analyses.phrasing import capitalised, spoken
+from trialmon_analyses.problems import Refusal
+from trialmon_analyses.tables import read_records
+
+from .files import read
+from .terminal import heading, show
+
+
+def run(arguments: Namespace) -> int:
+    protocol = read(arguments.protocol, read_protocol)
+    records = read(arguments.data, partial(read_records, protocol))
+    if arguments.on and arguments.on > protocol.today():
+        raise Refusal(f"--on {arguments.on} is in the future.")
+    if arguments.on and is_undated(records):
+        raise Refusal("--on needs a file with dates of enrolment.")
+    if arguments.replay:
+        looks = replay_looks(protocol, records, on=arguments.on)
+    else:
+        looks = [analyse(protocol, records, final=arguments.final, on=arguments.on)]
+    notes = [ROW_ORDER_NOTE] if arguments.replay and is_undated(records) else []
+    if arguments.json:
+        print(json.dumps({"looks": [look.as_json() for look in looks], "notes": notes}, indent=2))
+    else:
+        history = [_history(looks)] if arguments.replay else []
+        told = [Sentence(text=note) for note in notes]
+        show([heading(protocol.title, "="), *history, *told, *_report(looks[-1])])
+    failures = {each.failure for look in looks for each in look.findings if each.failure}
+    for failure in sorted(failures):
+        print(failure, file=sys.stderr)
+    return 0
+
+
+def _history(looks: list[Look]) -> Table:
+    protocol = looks[0].protocol
+    thresholds = thresholds_of(protocol)
+    declared = {m.name: m for look in looks for each in look.findings for m in each.declared}
+    shown = [metric for metric in declared.values() if metric.charted or metric.name in thresholds]
+
+    def cells(look: Look) -> Iterator[str]:
+        for metric in shown:
+            value = look.metrics.get(metric.name)
+            yield "failed" if value is None else metric.show(value, thresholds.get(metric.name, ()))
+
+    return Table(
+        title="Every look",
+        header=[capitalised(protocol.looks.unit()), "Signal", *(metric.name for metric in shown)],
+        rows=[
+            [f"{look.place.count:,}", spoken(look.conclusion.signal), *cells(look)]
+            for look in looks
+        ],
+    )
+
+
+def _report(look: Look) -> Iterator[Block | str]:
+    protocol, place = look.protocol, look.place
+    name = f"{name_of_look(protocol, place)}, {protocol.looks.when(place.count)}"
+    yield heading(f"{name}: {spoken(look.conclusion.signal).upper()}")
+    for reason in look.conclusion.reasons:
+        verdict = f"Rule {reason.rule} ({reason.signal}), {spoken(reason.outcome)}."
+        yield Sentence(text=f"{verdict} {reason.sentence}")
+    yield from (Sentence(text=each) for each in describe_place(protocol, place))
+    for endpoint, arms in look.cut.totals.items():
+        yield totals_table(protocol, look.cut, endpoint)
+        if any(arm.lost for arm in arms):
+            yield Sentence(text=lost_policy(protocol, endpoint))
+    for finding in look.findings:
+        yield heading(finding.heading)
+        yield from [Sentence(text=finding.failure)] if finding.failure else finding.blocks

@@ -1,0 +1,1 @@
+"""Evaluating and calibrating a design before the trial starts."""

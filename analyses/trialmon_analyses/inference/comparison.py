@@ -65,12 +65,12 @@ class Comparison(Distribution):
         if size <= _FEW:
             return by_table(self) if size else np.empty(self.shape)
         arm, control = self.arm, self.control
-        rows, columns = _covering(arm), _covering(control)
-        if rows and columns and rows.events.size * columns.events.size <= _CELLS_PER_TABLE * size:
-            grid = on_grid(type(self)(rows, columns))
-            if _is_range(arm, (grid.shape[0], 1)) and _is_range(control, (1, grid.shape[1])):
+        rows, columns = _span(arm), _span(control)
+        if 0 < len(rows) * len(columns) <= _CELLS_PER_TABLE * size:
+            grid = on_grid(type(self)(_covering(arm, rows), _covering(control, columns)))
+            if _is_range(arm, (len(rows), 1)) and _is_range(control, (1, len(columns))):
                 return grid
-            cells = grid[arm.events - rows.events[0], control.events - columns.events[0]]
+            cells = grid[arm.events - rows.start, control.events - columns.start]
             return cells if cells.shape == self.shape else np.broadcast_to(cells, self.shape).copy()
         first, which = distinct(*(counts.ravel() for counts in self._counts()))
         return by_table(self._tables(np.unravel_index(first, self.shape)))[which].reshape(
@@ -89,14 +89,7 @@ class Comparison(Distribution):
         return ((one, other) for one in self.arm.components for other in self.control.components)
 
     def _grid_tail(self, x: float, side: Side) -> Floats:
-        contour = self._contour(np.array([x], float))
-        result = np.zeros((self.arm.events.size, self.control.events.size))
-        for arm, control in self._components():
-            if arm.weight.max() * control.weight.max() > math.exp(-pairs.DEPTH):
-                tails = grids.tails(contour, (arm.a, arm.b), (control.a, control.b), side)
-                tails *= arm.weight[..., None] * control.weight
-                result += tails
-        return result
+        return grids.tails(self._contour(np.array([x], float)), self.arm, self.control, side)
 
     def _pairs(self, x: Floats) -> tuple[Floats, Floats, Floats, Floats]:
         """Shapes a and b, cuts and log weights for each pair of components, table and cut."""
@@ -169,8 +162,16 @@ class Difference(Comparison):
         return np.zeros(log_p.shape[1:])
 
     def _rough_quantile(self, p: Floats) -> Floats:
-        spread = np.hypot(self.arm.sd(), self.control.sd())
-        return np.ravel(self.arm.mean() - self.control.mean() + spread * ndtri(p))
+        # Cornish and Fisher's correction for skew usually saves a step of the search.
+        a, b, _, log_weights = self._pairs(np.array(0.0))
+        size, weights = a + b, np.exp(log_weights).ravel()
+        mean = a / size
+        variance = mean * (1 - mean) / (size + 1)
+        third = 2 * variance * (1 - 2 * mean) / (size + 2)
+        moments = [mean[ARM] - mean[CONTROL], variance.sum(axis=0), third[ARM] - third[CONTROL]]
+        centre, spread, skew = np.array(moments) @ weights
+        score = ndtri(p)
+        return np.asarray(centre + np.sqrt(spread) * score + skew / spread * (score**2 - 1) / 6)
 
     def log_superiority(self, side: Side) -> Floats:
         """log Pr(the arm's rate is on that side of the control's), finite however small."""
@@ -182,11 +183,11 @@ class Difference(Comparison):
 
     def _grid_log_superiority(self) -> Floats:
         logs = [
-            grids.log_superiority((arm.a, arm.b), (control.a, control.b))
+            grids.log_superiority(arm, control)
             + (np.asarray(arm.log_weight)[..., None] + control.log_weight)
             for arm, control in self._components()
         ]
-        return reduce(np.logaddexp, logs)
+        return np.asarray(reduce(np.logaddexp, logs))
 
 
 class _Quotient(Comparison):
@@ -246,12 +247,15 @@ def _log_mixed(logs: Floats, log_weights: Floats) -> Floats:
     return np.asarray(np.logaddexp.reduce(terms) - np.logaddexp.reduce(log_weights))
 
 
-def _covering(rate: Rate) -> Rate | None:
-    """Every count from the batch's lowest to its highest, if it has just one total."""
-    total = rate.total.max()
-    if rate.total.min() < total:
-        return None
-    return Rate(rate.prior, np.arange(rate.events.min(), rate.events.max() + 1), total)
+def _span(rate: Rate) -> range:
+    """From the batch's lowest count to its highest; empty unless it has just one total."""
+    if rate.total.ndim and rate.total.min() < rate.total.max():
+        return range(0)
+    return range(rate.events.min(), rate.events.max() + 1)
+
+
+def _covering(rate: Rate, span: range) -> Rate:
+    return Rate(rate.prior, np.arange(span.start, span.stop), np.asarray(rate.total.flat[0]))
 
 
 def _is_range(rate: Rate, shape: tuple[int, int]) -> bool:

@@ -23,7 +23,7 @@ ARM, CONTROL = 0, 1
 _POINTS, _WEIGHTS = roots_legendre(16)
 _POINTS, _WEIGHTS = (_POINTS + 1) / 2, _WEIGHTS / 2
 _PANEL_WIDTH = 2.0  # in s
-_PANEL_DEVIATIONS = 5.5  # in posterior standard deviations
+_PANEL_DEVIATIONS = 6.5  # in posterior standard deviations
 _BENDS_END = 18.0  # beyond this log odds, a beta with shapes in the millions is a plain power
 _FAR = 1e15
 
@@ -48,7 +48,9 @@ class Contour:
     def of_ratio(cls, cut: Floats) -> Self:
         log_width = np.minimum([np.log(cut), -np.log(cut)], 0)
         never = np.full(log_width.shape, -np.inf)
-        log_rest = np.log(-np.expm1(log_width), where=log_width < 0, out=never.copy())
+        with np.errstate(divide="ignore"):  # the arm whose rate reaches 1 has no rest
+            near, far = np.log(-np.expm1(log_width)), np.log1p(-np.exp(log_width))
+        log_rest = np.where(log_width > -1, near, far)
         return cls(never, log_width, log_rest, np.zeros(log_width.shape))
 
     @classmethod
@@ -89,8 +91,8 @@ class Contour:
     ) -> tuple[Counts, Floats, Floats]:
         """Gauss-Legendre panels from low to high: the cut of each, its nodes, and their weights.
 
-        `size` is a + b for each arm. On the scale arcsin(sqrt(p)) a beta's standard deviation is
-        1 / (2 sqrt(size)) wherever it lies, so one rule serves every table of that size.
+        `size` is a + b for each arm. A beta centred on p has a standard deviation near
+        sqrt(p q / size), so one rule serves every table of that size.
         """
         high = np.maximum(low, high)
         ladder = self._ladder(_PANEL_WIDTH / fineness)
@@ -101,9 +103,12 @@ class Contour:
         edges = np.minimum(np.maximum(rungs, low[:, None]), high[:, None])
         widths = edges[:, 1:] - edges[:, :-1]
 
-        angles = np.arcsin(np.exp(np.minimum(self.at(edges)[0], 0) / 2))
-        deviations = np.hypot(*((angles[..., 1:] - angles[..., :-1]) * np.sqrt(size)[..., None]))
-        pieces = (deviations * (2 * fineness / _PANEL_DEVIATIONS)).astype(np.int64) + (widths > 0)
+        # Between two rungs, count deviations at the pace of the faster end.
+        log_p, log_q, log_speed = self.at(edges)
+        pace = np.hypot(*(np.exp(log_speed - (log_p + log_q) / 2) * np.sqrt(size)[..., None]))
+        deviations = widths * np.maximum(pace[:, 1:], pace[:, :-1])
+        pieces = np.ceil(deviations * (fineness / _PANEL_DEVIATIONS)).astype(np.int64)
+        pieces = np.maximum(pieces, widths > 0)
 
         cut, rung = np.nonzero(pieces)
         count = pieces[cut, rung]

@@ -154,7 +154,7 @@ class Distribution(ABC):
             good = (newton >= low) & (newton <= high) & (miss < 0.7 * last_miss)
             # Halving asinh(place) finds the order of magnitude first.
             middle = np.sinh((np.arcsinh(low) + np.arcsinh(high)) / 2)
-            arrived = miss < np.where(good, 1e-7, 1e-12)
+            arrived = miss < np.where(good, 1e-6, 1e-12)
             place = np.where(done | (arrived & ~good), place, np.where(good, newton, middle))
             done |= arrived | (high - low < 1e-14 * np.abs(place) + 1e-18)
             if done.all():

@@ -19,7 +19,7 @@ from .grids import TILE
 from .rate import BetaPrior, Rate
 
 _PROBES = 8
-_STRIDE = 256
+_STRIDE = 400  # the most counts on the control between two pins
 
 
 @dataclass(frozen=True)
@@ -79,24 +79,33 @@ def two_arm_edge(claim: Claim, arm: FinalCounts, control: FinalCounts) -> Counts
         past = _past(claim, rows, control.rate(counts[None, columns]))
         return np.asarray(high - past.sum(axis=0))
 
-    def pin(places: Counts, low: Counts, high: Counts) -> None:
+    def pin(places: Counts, low: Counts, high: Counts, guess: Counts) -> Counts:
+        """Try either side of the guess, which usually traps the edge, and then bisect."""
+        trials = [guess - 1, guess, guess + 3, guess - 4]
         while (open_ := np.flatnonzero(low < high)).size:
-            middle = (low[open_] + high[open_]) // 2
-            past = _past(claim, arm.rate(middle), control.rate(counts[places[open_]]))
-            high[open_[past]] = middle[past]
-            low[open_[~past]] = middle[~past] + 1
-        edge[places] = low
+            trial = np.clip(trials.pop(0), low, high - 1) if trials else (low + high) // 2
+            trial = trial[open_]
+            past = _past(claim, arm.rate(trial), control.rate(counts[places[open_]]))
+            high[open_[past]] = trial[past]
+            low[open_[~past]] = trial[~past] + 1
+        return low
 
     if max(arm.high + 1 - arm.low, counts.size) <= TILE:
         return tile(slice(None), arm.low, arm.high + 1)
 
     edge = np.empty(counts.size, np.int64)
-    pins = np.unique(np.append(np.arange(0, counts.size, _STRIDE), counts.size - 1))
-    pin(pins, np.full(pins.size, arm.low), np.full(pins.size, arm.high + 1))
-    while (steep := np.flatnonzero((np.diff(edge[pins]) > TILE) & (np.diff(pins) > 1))).size:
-        left, right = pins[steep], pins[steep + 1]
-        pin((left + right) // 2, edge[left], edge[right])
-        pins = np.union1d(pins, (left + right) // 2)
+    pins = np.unique(np.linspace(0, counts.size - 1, counts.size // (8 * _STRIDE) + 2, dtype=int))
+    low, high = np.full(pins.size, arm.low), np.full(pins.size, arm.high + 1)
+    edge[pins] = pin(pins, low, high, (low + high) // 2)
+    while True:
+        gaps, rises = np.diff(pins), np.diff(edge[pins])
+        split = np.flatnonzero(((gaps > _STRIDE) & (rises > 0)) | ((rises > TILE) & (gaps > 1)))
+        if not split.size:
+            break
+        middles = (pins[split] + pins[split + 1]) // 2
+        guess = np.interp(middles, pins, edge[pins]).round().astype(np.int64)
+        edge[middles] = pin(middles, edge[pins[split]], edge[pins[split + 1]], guess)
+        pins = np.union1d(pins, middles)
     for left, right in pairwise(pins):
         between, low, high = slice(left + 1, right), edge[left], edge[right]
         edge[between] = tile(between, low, high) if low < high and right > left + 1 else low

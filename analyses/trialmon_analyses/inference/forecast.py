@@ -12,6 +12,7 @@ from .rate import Rate
 
 _NEGLIGIBLE = 1e-40  # two arms: final counts less probable than this are not visited
 _MAX_CELLS = 4_000_000  # predictive masses held at once
+_BLOCK = 400
 
 
 def predictive_probability(
@@ -82,8 +83,30 @@ def _one_arm(claim: Claim, rates: Sequence[Rate], totals: Sequence[int]) -> Floa
 
 def _two_arms(claim: Claim, rates: Sequence[Rate], totals: Sequence[int]) -> Floats:
     arm, control = (_States.of(rate, total) for rate, total in zip(rates, totals, strict=True))
-    arm_finals, control_finals = arm.finals(), control.finals()
-    edge = two_arm_edge(claim, arm_finals, control_finals) - arm_finals.low
+    finals = arm.finals(), control.finals()
+    edge = two_arm_edge(claim, *finals) - finals[0].low
+    which = np.broadcast_arrays(arm.which, control.which)
+    if arm.rate.events.size * control.rate.events.size <= _BLOCK * which[0].size:
+        return _crossed(claim, edge, arm, control, *finals)
+
+    # Paired tables that share few states: cross only those within a block of tables.
+    rows, columns = (states.ravel() for states in which)
+    result = np.empty(rows.size)
+    for block in np.array_split(np.argsort(rows), rows.size // _BLOCK + 1):
+        states = arm.only(rows[block]), control.only(columns[block])
+        result[block] = _crossed(claim, edge, *states, *finals)
+    return result.reshape(which[0].shape)
+
+
+def _crossed(
+    claim: Claim,
+    edge: Counts,
+    arm: "_States",
+    control: "_States",
+    arm_finals: FinalCounts,
+    control_finals: FinalCounts,
+) -> Floats:
+    """Forecast from every state of the arm against every state of the control, then pick."""
     result = np.empty((arm.rate.events.size, control.rate.events.size))
     for rows, part in arm.chunks():
         # The chance of ending on the winning side of the edge, for each final control count.
@@ -115,6 +138,10 @@ class _States:
         first, which = distinct(events, total)
         states = Rate(rate.prior, events[first], total[first])
         return cls(states, which.reshape(rate.shape), final_total)
+
+    def only(self, which: Counts) -> "_States":
+        rate = Rate(self.rate.prior, self.rate.events[which], self.rate.total[which])
+        return _States.of(rate, self.final_total)
 
     def chunks(self) -> Iterator[tuple[slice, Rate]]:
         rate, step = self.rate, _MAX_CELLS // (self.final_total + 1) + 1

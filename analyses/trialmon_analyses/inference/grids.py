@@ -1,91 +1,121 @@
 """Every count of the arm against every count of the control, on shared nodes.
 
 One more event at the same total turns Beta(a, b) into Beta(a + 1, b - 1), and raises its upper
-tail at p by p^a q^(b - 1) / (a B(a, b)). So one row of tails and a running sum give every row.
-Shapes come as (a, b), for counts that rise by one.
+tail at p by p^a q^(b - 1) / (a B(a, b)). So one row of tails and a running sum give every row,
+and the integrals for all tables are one matrix product. Counts here are flat and rise by one.
 """
-
-from typing import TypeAlias
 
 import numpy as np
 
 from . import pairs
 from .basics import Floats, Side
 from .contour import ARM, CONTROL, Contour
-from .special import log_beta, log_lower_tail
-
-Shapes: TypeAlias = tuple[Floats, Floats]
+from .rate import Component, Rate
+from .special import log_beta, lower_tails
 
 TILE = 512
 """Counts that share one set of nodes."""
 
+_FLOOR = -300  # keeps subnormal numbers, which are very slow, out of the matrix product
 
-def tails(contour: Contour, arm: Shapes, control: Shapes, side: Side) -> Floats:
+
+def tails(contour: Contour, arm: Rate, control: Rate, side: Side) -> Floats:
     """The probability of one side of the contour, indexed by (arm's count, control's count)."""
-    result = np.empty((arm[0].size, control[0].size))
-    for row in range(0, arm[0].size, TILE):
-        for column in range(0, control[0].size, TILE):
-            rows, columns = slice(row, row + TILE), slice(column, column + TILE)
-            result[rows, columns] = _tile(
-                contour, arm[0][rows], arm[1][rows], control[0][columns], control[1][columns], side
-            )
-    return result
+    columns = _strips(control)
+    tiles = [[_tile(contour, row, column, side) for column in columns] for row in _strips(arm)]
+    return tiles[0][0] if len(tiles) == len(columns) == 1 else np.block(tiles)
 
 
-def _tile(contour: Contour, a: Floats, b: Floats, c: Floats, d: Floats, side: Side) -> Floats:
-    ends_a = np.array([[a[0], c[0]], [a[-1], c[-1]]])[..., None]
-    ends_b = np.array([[b[0], d[0]], [b[-1], d[-1]]])[..., None]
-    low, high = contour.overlap(ends_a, ends_b, pairs.DEPTH)
-    _, s, weights = contour.nodes(low, high, ends_a[0] + ends_b[0])
-    points = np.append(s, low if side == "above" else high)
+def _strips(rate: Rate) -> list[Floats]:
+    """For each run of counts: a, b and weight, by (component that matters there, count)."""
+    table = np.empty((3, len(rate.components), rate.events.size))
+    for place, part in enumerate(rate.components):
+        table[0, place], table[1, place], table[2, place] = part.a, part.b, part.weight
+    strips = [table[..., start : start + TILE] for start in range(0, rate.events.size, TILE)]
+    if len(rate.components) == 1:
+        return strips
+    return [strip[:, strip[2].max(axis=1) > np.exp(-pairs.DEPTH)] for strip in strips]
+
+
+def _tile(contour: Contour, arm: Floats, control: Floats, side: Side) -> Floats:
+    # No table's beta lies below the one with the least a and the greatest b, and conversely.
+    least = np.array([rate[:2].min(axis=(1, 2)) for rate in (arm, control)]).T[..., None]
+    most = np.array([rate[:2].max(axis=(1, 2)) for rate in (arm, control)]).T[..., None]
+    low, high = contour.overlap(
+        np.array([least[0], most[0]]), np.array([most[1], least[1]]), pairs.DEPTH
+    )
+    sizes = np.array([[max(rate[0, :, 0] + rate[1, :, 0])] for rate in (arm, control)])
+    _, s, weights = contour.nodes(low, high, sizes)
+    points = np.concatenate([s.ravel(), low if side == "above" else high])
     log_p, log_q, log_speed = (values[:, 0] for values in contour.at(points[None]))
     if side == "below":  # count the other outcome, so that the sums start from the smallest tail
-        a, b, c, d, log_p, log_q = b[::-1], a[::-1], d, c, log_q, log_p
+        arm, control, log_p, log_q = arm[[1, 0, 2], :, ::-1], control[[1, 0, 2]], log_q, log_p
 
-    # The arm's first tail at each node; and the control's mass past the end where that tail is 1.
-    ones, each = np.ones(s.size), np.ones(c.size)
-    first = np.exp(
-        log_lower_tail(
-            np.concatenate([b[0] * ones, c]),
-            np.concatenate([a[0] * ones, d]),
-            np.concatenate([log_q[ARM, :-1], log_p[CONTROL, -1] * each]),
-            np.concatenate([log_p[ARM, :-1], log_q[CONTROL, -1] * each]),
-        )
+    # The last point stands for all that lies past the end where the arm's tail is 1.
+    upper = _upper_tails(arm, log_p[ARM], log_q[ARM])
+    upper[:, -1] = 1
+    log_weights = log_speed[CONTROL] + np.log(np.append(weights, 1))
+    masses = _masses(control, log_p[CONTROL], log_q[CONTROL], log_weights)
+    return (upper if side == "above" else upper[::-1]) @ masses.T
+
+
+def _upper_tails(arm: Floats, log_p: Floats, log_q: Floats) -> Floats:
+    """The arm's upper tail, by (count, point)."""
+    a, b, weight = arm
+    ones = np.ones(log_p.size)
+    # Row 0 is a placeholder for the first tail; row k is the step from count k - 1.
+    before = np.maximum(np.arange(a.shape[1]) - 1, 0)
+    a, b = a[:, before], b[:, before]
+    steps = _exp_of_products([a, b - 1, -np.log(a) - log_beta(a, b)], [log_p, log_q, ones])
+    first = lower_tails(
+        b[:, 0].repeat(ones.size),
+        a[:, 0].repeat(ones.size),
+        np.concatenate([log_q] * len(a)),
+        np.concatenate([log_p] * len(a)),
     )
-    log_p, log_q, log_speed = log_p[:, :-1], log_q[:, :-1], log_speed[:, :-1]
-    a, b = a[:-1], b[:-1]
-    steps = _exp_of_products(
-        [a, b - 1, -np.log(a) - log_beta(a, b)], [log_p[ARM], log_q[ARM], ones]
-    )
+    steps[:, 0] = np.maximum(first, np.exp(_FLOOR)).reshape(len(a), -1)
+    return _mixed(np.add.accumulate(steps, axis=1, out=steps), weight)
+
+
+def _masses(control: Floats, log_p: Floats, log_q: Floats, log_weights: Floats) -> Floats:
+    """The control's mass at each node, and then below the last point, by (count, point)."""
+    a, b, weight = control
     masses = _exp_of_products(
-        [c - 1, d - 1, -log_beta(c, d), each],
-        [log_p[CONTROL], log_q[CONTROL], ones, log_speed[CONTROL] + np.log(weights.ravel())],
+        [a - 1, b - 1, -log_beta(a, b), np.ones(a.shape)],
+        [log_p, log_q, np.ones(log_p.size), log_weights],
     )
-    result = np.empty((a.size + 1, c.size))
-    result[0] = masses @ first[: s.size] + first[s.size :]
-    np.matmul(steps, masses.T, out=result[1:])
-    np.add.accumulate(result, axis=0, out=result)
-    return result if side == "above" else result[::-1]
+    ends = np.full(a.size, log_p[-1]), np.full(a.size, log_q[-1])
+    past = lower_tails(a.ravel(), b.ravel(), *ends)
+    masses[..., -1] = np.maximum(past, np.exp(_FLOOR)).reshape(a.shape)
+    return _mixed(masses, weight)
 
 
-def _exp_of_products(by_count: list[Floats], by_node: list[Floats]) -> Floats:
-    logs: Floats = np.array(by_count).T @ np.array(by_node)
-    # The floor keeps subnormal numbers, which are very slow, out of the matrix product.
-    return np.exp(np.maximum(logs, -300, out=logs), out=logs)
+def _exp_of_products(by_count: list[Floats], by_point: list[Floats]) -> Floats:
+    logs: Floats = np.array(by_count).transpose(1, 2, 0) @ np.array(by_point)
+    # The ceiling is for the placeholders alone.
+    return np.exp(logs.clip(_FLOOR, 1, out=logs), out=logs)
 
 
-def log_superiority(arm: Shapes, control: Shapes) -> Floats:
+def _mixed(values: Floats, weight: Floats) -> Floats:
+    return np.asarray(values[0] if len(values) == 1 else np.einsum("kcp,kc->cp", values, weight))
+
+
+def log_superiority(arm: Component, control: Component) -> Floats:
     """log Pr(arm's rate > control's) on a grid, however small.
 
     With no margin the integral of each step is a beta function, so the sum can run in logarithms.
     """
-    (a, b), (c, d) = arm, control
-    _, first = pairs.log_tails(
-        Contour.of_difference(np.zeros(c.size)),
-        np.array([np.full(c.size, a[0]), c]),
-        np.array([np.full(c.size, b[0]), d]),
-        np.inf,
-    )
-    a, b = a[:-1, None], b[:-1, None]
-    steps = log_beta(a + c, b - 1 + d) - (np.log(a) + log_beta(a, b)) - log_beta(c, d)
-    return np.logaddexp.accumulate(np.vstack([first, steps]), axis=0)
+    a, b, c, d = arm.a, arm.b, control.a[::-1], control.b[::-1]
+    # Start where the probability is least, so that every step adds to it.
+    level = Contour.of_difference(np.zeros(1))
+    _, corner = pairs.log_tails(level, np.array([a[:1], c[:1]]), np.array([b[:1], d[:1]]), np.inf)
+    # One event fewer on the control is one more of the other outcome.
+    across = _log_step(d[:-1], c[:-1], b[0], a[0])
+    first = np.logaddexp.accumulate(np.concatenate([corner, across]))
+    down = _log_step(a[:-1, None], b[:-1, None], c, d)
+    return np.logaddexp.accumulate(np.vstack([first, down]), axis=0)[:, ::-1]
+
+
+def _log_step(a: Floats, b: Floats, c: Floats, d: Floats) -> Floats:
+    """log of what one more event adds to Pr(Beta(a, b) > Beta(c, d))."""
+    return np.asarray(log_beta(a + c, b - 1 + d) - (np.log(a) + log_beta(a, b)) - log_beta(c, d))

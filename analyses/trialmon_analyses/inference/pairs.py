@@ -22,7 +22,7 @@ UNDERFLOW = 750.0
 """Nothing below exp(-UNDERFLOW) shows in a double."""
 
 _MARGIN = 23.0  # a result stands if it is exp(23) times what was left out
-_CHUNK = 1024
+_CHUNK = 256
 
 LogSlope: TypeAlias = Callable[[Floats, Floats], Floats]
 """log d(arm's rate)/d(cut) up to a factor in the cut, from both arms' log p and log q."""
@@ -75,21 +75,19 @@ def _deepened(
     deepest: float,
 ) -> Floats:
     """Reach further into both betas' tails until the first integral dwarfs what is left out."""
-    results = []
-    for start in range(0, a.shape[1], _CHUNK):
-        pairs = np.arange(start, min(start + _CHUNK, a.shape[1]))
-        depth = DEPTH
-        while pairs.size:
-            found = integrals(_Pass(contour.take(pairs), a[:, pairs], b[:, pairs], depth), pairs)
-            if depth == DEPTH:
-                results.append(np.array(found))
-            else:
-                results[-1][:, pairs - start] = found
-            if depth >= deepest:
-                break
-            pairs = pairs[found[0] < _MARGIN - depth]
-            depth = min(4 * depth, deepest)
-    logs = np.concatenate(results, axis=1)
+
+    def sweep(pairs: Counts, depth: float) -> Floats:
+        # A deeper pass has more nodes for each pair, so it takes fewer pairs at a time.
+        step = int(_CHUNK * (DEPTH / depth) ** 0.5) + 1
+        chunks = (pairs[start : start + step] for start in range(0, pairs.size, step))
+        found = [integrals(_Pass(contour.take(i), a[:, i], b[:, i], depth), i) for i in chunks]
+        return np.concatenate(found, axis=1)
+
+    depth = DEPTH
+    logs = sweep(np.arange(a.shape[1]), depth)
+    while depth < deepest and (small := np.flatnonzero(logs[0] < _MARGIN - depth)).size:
+        depth = min(4 * depth, deepest)
+        logs[:, small] = sweep(small, depth)
     return np.where(logs[0] < -deepest, -np.inf, logs)
 
 

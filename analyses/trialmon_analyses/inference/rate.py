@@ -45,6 +45,11 @@ class BetaPrior:
         object.__setattr__(self, "shapes", tuple((float(a), float(b)) for a, b in shapes))
         object.__setattr__(self, "weights", tuple(float(weight) / total for weight in weights))
 
+    @property
+    def in_use(self) -> list[tuple[tuple[float, float], float]]:
+        """The shapes and weight of each beta whose weight is not zero."""
+        return [beta for beta in zip(self.shapes, self.weights, strict=True) if beta[1]]
+
     def updated(self, events: int | Counts, total: int | Counts) -> "Rate":
         """The posterior after that many events among that many known outcomes."""
         events, total = as_counts(events, "Events"), as_counts(total, "A total")
@@ -77,9 +82,8 @@ class Rate(Distribution):
         self.prior, self.events, self.total = prior, events, total
         others = total - events
         self.components = [
-            Component(math.log(weight), a + events, b + others)
-            for (a, b), weight in zip(prior.shapes, prior.weights, strict=True)
-            if weight
+            Component(math.log(weight), np.add(a, events), np.add(b, others))
+            for (a, b), weight in prior.in_use
         ]
         if len(self.components) > 1:
             joints = self._log_joints()
@@ -142,7 +146,7 @@ class Rate(Distribution):
             np.add.accumulate(steps, axis=-1, out=logs[..., 1:])
             mass = np.exp(logs - np.maximum.reduce(logs, axis=-1, keepdims=True))
             masses.append(mass * (part.weight[..., None] / np.add.reduce(mass, -1, keepdims=True)))
-        return reduce(np.add, masses)
+        return np.asarray(reduce(np.add, masses))
 
     def log_tail(self, x: float, side: Side) -> Floats:
         """The logarithm of a tail at an x inside (0, 1), finite however small the tail."""
@@ -156,11 +160,9 @@ class Rate(Distribution):
         return np.asarray(reduce(np.logaddexp, logs))
 
     def _log_joints(self) -> list[Floats]:
-        others = self.total - self.events
         return [
-            math.log(weight) + log_beta(a + self.events, b + others) - log_beta(*np.array([a, b]))
-            for (a, b), weight in zip(self.prior.shapes, self.prior.weights, strict=True)
-            if weight
+            math.log(weight) + log_beta(part.a, part.b) - log_beta(*np.array(shapes))
+            for (shapes, weight), part in zip(self.prior.in_use, self.components, strict=True)
         ]
 
     def _mixed(self, values: list[Floats]) -> Floats:
@@ -182,22 +184,20 @@ class Rate(Distribution):
         return self._density_at(np.log(x), np.log1p(-x), 0.0)
 
     def _density_at(self, log_p: Floats, log_q: Floats, log_slope: Floats | float) -> Floats:
-        logs = [
-            (part.a - 1) * log_p + (part.b - 1) * log_q - log_beta(part.a, part.b)
-            for part in self.components
-        ]
-        return self._mixed([np.exp(log + log_slope) for log in logs])
+        heights: list[Floats] = []
+        for part in self.components:
+            log_kernel = (part.a - 1) * log_p + (part.b - 1) * log_q + log_slope
+            heights.append(np.asarray(np.exp(log_kernel - log_beta(part.a, part.b))))
+        return self._mixed(heights)
 
     def _rough_quantile(self, p: Floats) -> Floats:
-        quantiles = self._mixed([betaincinv(part.a, part.b, p) for part in self.components])
-        return np.nan_to_num(quantiles.ravel(), nan=0.5)
+        quantiles = [np.asarray(betaincinv(part.a, part.b, p), float) for part in self.components]
+        return np.nan_to_num(self._mixed(quantiles).ravel(), nan=0.5)
 
     def _parts(self) -> list[tuple[Floats, "Rate"]]:
-        priors = zip(self.prior.shapes, self.prior.weights, strict=True)
-        betas = [BetaPrior(*shapes) for shapes, weight in priors if weight]
         return [
-            (part.weight, Rate(beta, self.events, self.total))
-            for part, beta in zip(self.components, betas, strict=True)
+            (part.weight, Rate(BetaPrior(*shapes), self.events, self.total))
+            for (shapes, _), part in zip(self.prior.in_use, self.components, strict=True)
         ]
 
 

@@ -38,8 +38,8 @@ def lower_tail(a: Floats, b: Floats, p: float, q: float) -> Floats:
     return np.asarray(betainc(a, b, p) if q > 1e-3 else betaincc(b, a, q))
 
 
-def log_lower_tail(a: Floats, b: Floats, log_p: Floats, log_q: Floats) -> Floats:
-    """log Pr(Beta(a, b) < p) however small, for four flat arrays of one length."""
+def lower_tails(a: Floats, b: Floats, log_p: Floats, log_q: Floats) -> Floats:
+    """Pr(Beta(a, b) < p), for four flat arrays of one length."""
     # Start from whichever of p and q is smaller: the other may have rounded to 1.
     mirrored = log_p > log_q
     first, second = np.where(mirrored, b, a), np.where(mirrored, a, b)
@@ -47,13 +47,18 @@ def log_lower_tail(a: Floats, b: Floats, log_p: Floats, log_q: Floats) -> Floats
     near = betainc(first, second, np.exp(log_near))
     beyond = log_near < -600
     if np.count_nonzero(beyond):
-        near[beyond] = np.exp(
-            _log_far_tail(first[beyond], second[beyond], log_near[beyond], 0 * log_near[beyond])
-        )
+        power, other = first[beyond], second[beyond]  # here the tail is its series' first term
+        near[beyond] = np.exp(power * log_near[beyond] - log_beta(power, other)) / power
     tail = np.where(mirrored, 1 - near, near)
     cancelled = mirrored & (tail < 1e-4)
     if np.count_nonzero(cancelled):
         tail[cancelled] = betainc(a[cancelled], b[cancelled], np.exp(log_p[cancelled]))
+    return tail
+
+
+def log_lower_tail(a: Floats, b: Floats, log_p: Floats, log_q: Floats) -> Floats:
+    """The logarithm of `lower_tails`, however small they are."""
+    tail = lower_tails(a, b, log_p, log_q)
     result: Floats = np.log(np.maximum(tail, _TINY))
     far = tail < _TINY
     if np.count_nonzero(far):

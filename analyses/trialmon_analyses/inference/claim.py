@@ -76,7 +76,8 @@ class Claim:
         tail: Floats = posterior.tail(self.cut, side)
         low, high = posterior.support
         if isinstance(posterior, Comparison) and tail.size > 1 and low < self.cut < high:
-            close = np.abs(tail - limit) < min(_CLOSE, limit / 100)
+            # A grid errs by less in a small tail, where a fixed band would catch too many tables.
+            close = np.abs(tail - limit) < min(_CLOSE, limit * 1e-4)
             if close.any():
                 tail[close] = posterior.careful_tail(self.cut, side, close)
         return np.asarray(tail >= limit if side == self.side else tail <= limit)

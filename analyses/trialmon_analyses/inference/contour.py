@@ -13,14 +13,14 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import roots_legendre
+from numpy.polynomial.legendre import leggauss
 
 from .basics import Counts, Floats
 from .special import log_rates, lowest_log_odds
 
 ARM, CONTROL = 0, 1
 
-_POINTS, _WEIGHTS = roots_legendre(16)
+_POINTS, _WEIGHTS = leggauss(16)
 _POINTS, _WEIGHTS = (_POINTS + 1) / 2, _WEIGHTS / 2
 _PANEL_WIDTH = 2.0  # in s
 _PANEL_DEVIATIONS = 6.5  # in posterior standard deviations

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtri, roots_legendre
+from numpy.polynomial.legendre import leggauss
+from scipy.special import ndtri
 
 from .basics import Floats, Side, as_probability
 
@@ -95,7 +96,7 @@ class Distribution(ABC):
             half = (high - low) / 2
             sliver = sum(
                 half * weight * self._density(np.array(low + half * (1 + node)))
-                for node, weight in zip(*roots_legendre(4), strict=True)
+                for node, weight in zip(*leggauss(4), strict=True)
             )
             mass = np.where(cancelled, sliver, mass)
         return mass

@@ -1,6 +1,20 @@
 """Which arm a participant goes to."""
 
-from .contract import ALLOCATORS, Allocator
+from .contract import ALLOCATORS, Allocator, Changes, Memory
 from .places import fill_places
+from .standing import NO_ARM, Latest, Results, Setup, Standing
+from .strata import Strata
 
-__all__ = ["ALLOCATORS", "Allocator", "fill_places"]
+__all__ = [
+    "ALLOCATORS",
+    "NO_ARM",
+    "Allocator",
+    "Changes",
+    "Latest",
+    "Memory",
+    "Results",
+    "Setup",
+    "Standing",
+    "Strata",
+    "fill_places",
+]

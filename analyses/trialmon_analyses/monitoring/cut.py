@@ -7,10 +7,11 @@ from typing import Any, Self
 
 import numpy as np
 
+from ..allocation import NO_ARM, Latest
 from ..inference import Counts
-from .endpoints import Count, Endpoint, Totals
+from .endpoints import Binary, Count, Endpoint, Totals
 from .protocol import Protocol
-from .records import DatedTotals, Dates, Outcomes, Participants, Records, State
+from .records import DatedTotals, Dates, Mask, Outcomes, Participants, Records, State
 
 ByEndpoint = Mapping[str, tuple[Totals, ...]]
 PATH_POINTS = 60
@@ -32,6 +33,10 @@ class Cut:
     #: Whether each arm is still in the trial, if any has been dropped. May be a batch.
     active: tuple[Any, ...] | None = None
     rows: Callable[[], Participants] = _no_rows
+    #: The most recent outcome of a binary primary endpoint. Totals alone do not tell it.
+    latest: Latest = field(default_factory=Latest)
+    #: The arm of the last participant enrolled whose primary outcome is pending. May be a batch.
+    last_pending: Any = NO_ARM
 
     @property
     def primary(self) -> tuple[Totals, ...]:
@@ -60,6 +65,8 @@ class Cut:
             "at_once": plain(self.at_once),
             "path": [arm.as_json() for arm in self.path],
             "active": self.active,
+            "latest": self.latest.as_json(),
+            "last_pending": np.asarray(self.last_pending).tolist(),
         }
 
     @classmethod
@@ -72,6 +79,8 @@ class Cut:
             at_once={name: typed(name, arms) for name, arms in data["at_once"]},
             path=typed(protocol.primary, data["path"]),
             active=data["active"] and tuple(data["active"]),
+            latest=Latest(**data["latest"]),
+            last_pending=data["last_pending"],
         )
 
 
@@ -109,7 +118,34 @@ def cut_of(protocol: Protocol, records: Records, on: date | None, *, path: bool 
         at_once=at_once,
         path=_path(protocol, rows) if path else (),
         rows=lambda: rows,
+        latest=_latest(protocol, rows),
+        last_pending=_last_pending(protocol, rows),
     )
+
+
+def steering(protocol: Protocol, rows: Participants) -> tuple[Mask, Mask]:
+    """Whose primary outcome an allocator may use, and whose is good."""
+    endpoint, outcomes = protocol.endpoints[protocol.primary], rows.outcomes[protocol.primary]
+    if not isinstance(endpoint, Binary):
+        return np.zeros(len(rows), bool), np.zeros(len(rows), bool)
+    known = outcomes.state == State.KNOWN
+    imputed = (outcomes.state == State.LOST) & (endpoint.lost == "worst")
+    return known | imputed, known & (outcomes.value == (endpoint.better != "lower"))
+
+
+def _latest(protocol: Protocol, rows: Participants) -> Latest:
+    counts, good = steering(protocol, rows)
+    if not counts.any():
+        return Latest()
+    order = arrival_order(protocol, rows)
+    last = order[counts[order]][-1]
+    return Latest(int(rows.arm[last]), bool(good[last]))
+
+
+def _last_pending(protocol: Protocol, rows: Participants) -> int:
+    pending = np.flatnonzero(rows.outcomes[protocol.primary].state == State.PENDING)
+    in_order = pending[np.argsort(rows.enrolled[pending], kind="stable")]
+    return int(rows.arm[in_order[-1]]) if len(pending) else NO_ARM
 
 
 def _so_far(endpoint: Endpoint, outcomes: Outcomes) -> Outcomes:

@@ -18,6 +18,7 @@ from .direction import backwards
 from .finding import why_it_failed
 from .protocol import Protocol, Rule
 from .protocol.consistency import inconsistencies, rule_inconsistencies
+from .standing import setup_of
 
 MAX_PROTOCOL_BYTES = 200_000
 
@@ -91,12 +92,15 @@ def _guarded(place: str, plugin: str, check: Callable[[], Iterable[Problem]]) ->
     return [problem.within(place) for problem in found]
 
 
+def _at_odds(problems: Iterable[Problem]) -> bool:
+    places = ("arms", "control", "allocation", "endpoints")
+    return any(each.place.startswith(places) for each in problems)
+
+
 def _problems(protocol: Protocol, rules: Mapping[int, Rule]) -> list[Problem]:
     problems = list(inconsistencies(protocol))
     # With arms or endpoints at odds, plugins cannot be run on made-up data.
-    runnable = not any(
-        each.place.startswith(("arms", "control", "allocation", "endpoints")) for each in problems
-    )
+    runnable = not _at_odds(problems)
     allocation = _guarded(
         "allocation", protocol.allocation.plugin, partial(_allocation_problems, protocol)
     )
@@ -126,6 +130,12 @@ def _allocation_problems(protocol: Protocol) -> Iterator[Problem]:
         yield Problem("ratio", "Outcomes steer this rule, so it takes no ratio.")
     if allocator.adaptive and protocol.endpoints[protocol.primary].better == "neither":
         yield Problem("plugin", 'This rule favours the better arm, but `better` is "neither".')
+    if allocator.adaptive and (kind := protocol.endpoints[protocol.primary].type) != "binary":
+        cause = f"Good and bad outcomes steer this rule, so it cannot follow a {kind} endpoint."
+        yield Problem("plugin", f"{cause} Put a binary endpoint first, or use a fixed ratio.")
+    # Faults in the arms, the ratio and the priors are reported elsewhere, and leave no setup.
+    if not _at_odds(inconsistencies(protocol)):
+        yield from allocator.check(setup_of(protocol))
 
 
 def _analysis_problems(

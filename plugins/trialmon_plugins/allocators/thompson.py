@@ -75,7 +75,7 @@ class Thompson(Allocator):
             best = probability_best(
                 results.rates(setup), highest=setup.events_are_good, active=list(among)
             )
-            weights *= np.where(adapting, np.asarray(best) ** self.power, 1.0)
+            weights *= np.where(adapting, np.moveaxis(best, -1, 0) ** self.power, 1.0)
         room = 1.0
         if protected is not None:
             room = 1 - (self.control_share or 0.0) * active[protected]

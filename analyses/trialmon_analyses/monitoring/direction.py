@@ -13,23 +13,27 @@ from .protocol.model import Allocation
 from .records import Participants
 from .rulebook import Rulebook
 from .schedule import Place
+from .verdict import Test
 
 #: For looks on dates, where the protocol gives no size.
 TYPICAL_SIZE = 200
 
 
-def _tried(protocol: Protocol) -> tuple[str, ...]:
-    """The arms on trial. With no control, the first stands against the rest."""
-    return protocol.compared_arms if protocol.control else protocol.arms[:1]
+def _tried(protocol: Protocol, test: Test) -> tuple[str, ...]:
+    """The arms that a test is about. With no control, the first stands against the rest."""
+    if not protocol.control:
+        return protocol.arms[:1] if test.arm in (None, protocol.arms[0]) else ()
+    # Alone, or it would share the chance of being best with the other arms on trial.
+    return (test.arm,) if test.arm and test.arm != protocol.control else protocol.compared_arms
 
 
-def _extreme(protocol: Protocol, size: int, *, good: bool) -> Cut:
-    """The arms on trial at one extreme, and the rest at the other."""
+def _extreme(protocol: Protocol, tried: tuple[str, ...], size: int, *, good: bool) -> Cut:
+    """The arms that are tried at one extreme, and the rest at the other."""
     sizes = fill_places([0] * len(protocol.arms), protocol.ratio, size)
     values = {
         name: np.concatenate(
             [
-                endpoint.extreme(count, good=good == (arm in _tried(protocol)))
+                endpoint.extreme(count, good=good == (arm in tried))
                 for arm, count in zip(protocol.arms, sizes, strict=True)
             ]
         )
@@ -50,16 +54,22 @@ def _places(protocol: Protocol, rule: Rule) -> Iterator[Place]:
 
 
 def backwards(protocol: Protocol, rule: Rule) -> Iterator[Problem]:
-    names = {protocol.endpoint_name(condition.analysis) for condition in rule.when}
-    if any(protocol.endpoints[name].better == "neither" for name in names):
-        return
     # The direction does not depend on the allocator, and a fixed ratio is quick to forecast.
     fixed = Allocation(ratio=protocol.allocation.ratio)
     alone = protocol.changed(rules=(rule,), allocation=fixed)
     rulebook, good = Rulebook(alone), rule.signal != "success"
-    for place in _places(protocol, rule):
-        answers = rulebook.judge(_extreme(alone, place.count, good=good), place).answers
-        if any(each.fired for each in answers if each.test.arm in (None, *_tried(protocol))):
+    places = list(_places(protocol, rule))
+    test = rulebook.tests(places[0])[0]
+    if rule.signal == "drop" and test.arm not in protocol.compared_arms:
+        cause = "The control cannot be dropped." if test.arm else "This names no one arm to drop."
+        yield Problem("when.metric", f"{cause} Use a metric of each arm, or of one arm on trial.")
+        return
+    names = {protocol.endpoint_name(condition.analysis) for condition in rule.when}
+    tried = _tried(protocol, test)
+    if not tried or any(protocol.endpoints[name].better == "neither" for name in names):
+        return
+    for place in places:
+        if rulebook.judge(_extreme(alone, tried, place.count, good=good), place).answers[0].fired:
             when = protocol.looks.when(protocol.looks.planned[place.index])
             stated = listed(f"{protocol.endpoints[name].better} {name}" for name in sorted(names))
             yield Problem(

@@ -1,7 +1,7 @@
 """From metrics to a signal. Batched, so a design and a live look decide by the same code."""
 
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property, reduce
 from typing import Any, Self
@@ -67,14 +67,16 @@ def _thresholds(protocol: Protocol, rule: Rule, place: Place) -> tuple[float, ..
 
 
 def tests_at(protocol: Protocol, place: Place, declared: Collection[str]) -> Iterator[Test]:
-    """The rules that apply at a look. One on `NAME.metric` is tried for each arm that has it."""
+    """The rules that apply at a look. One on `NAME.metric` is tried for each arm on trial."""
     for number, rule in enumerate(protocol.rules, 1):
         if (thresholds := _thresholds(protocol, rule, place)) is None:
             continue
         written = [protocol.metric_of(rule, condition) for condition in rule.when]
         by_arm = {name for name in written if name not in declared}
         arms = [
-            arm for arm in protocol.arms if all(for_arm(name, arm) in declared for name in by_arm)
+            arm
+            for arm in protocol.compared_arms
+            if all(for_arm(name, arm) in declared for name in by_arm)
         ]
         tried: list[str | None] = [*arms] if by_arm and arms else [None]
         for arm in tried:
@@ -128,22 +130,36 @@ def _answer(protocol: Protocol, test: Test, cut: Cut, metrics: Mapping[str, Esti
 class Verdict:
     answers: tuple[Answer, ...]
     final: bool
+    #: Where rules are tried arm by arm: whether each arm, control apart, is still in the trial.
+    contenders: Mapping[str, Any] = field(default_factory=dict)
+    #: Whether it is futility when drop rules would leave no arm on trial. It is non-binding.
+    stops_when_none_is_left: bool = True
 
     def fired(self, signal: str, arm: str | None = None) -> Any:
         """Where some rule for this signal fired, for any arm or for one."""
         mine = [each for each in self.answers if each.test.rule.signal == signal]
         return _any(each.fired for each in mine if arm is None or each.test.arm == arm)
 
-    def _futile(self) -> Any:
-        """One arm's futility does not end a trial of many: a rule must fire for all that remain."""
-        by_rule: dict[int, list[Answer]] = {}
-        for each in self.answers:
-            if each.test.rule.signal == "futility":
-                by_rule.setdefault(each.test.number, []).append(each)
-        return _any(
-            _any(each.fired for each in arms) & ~_any(each.applies & ~each.fired for each in arms)
-            for arms in by_rule.values()
+    def _for_all_that_remain(self, *signals: str) -> Any:
+        spared = _any(
+            np.logical_and(active, ~_any(self.fired(signal, arm) for signal in signals))
+            for arm, active in self.contenders.items()
         )
+        return ~spared & _any(list(self.contenders.values()))
+
+    def _futile(self) -> Any:
+        """One arm's futility does not end a trial of many: every arm that remains must be out."""
+        mine = [each for each in self.answers if each.test.rule.signal == "futility"]
+        whole_trial = _any(each.fired for each in mine if each.test.arm not in self.contenders)
+        if self.stops_when_none_is_left and not self.final:
+            return whole_trial | self._for_all_that_remain("futility", "drop")
+        return whole_trial | self._for_all_that_remain("futility")
+
+    @cached_property
+    def _droppable(self) -> dict[str, Any]:
+        """The control and the last arms on trial are never dropped."""
+        allowed = ~self._for_all_that_remain("drop") & (not self.final)
+        return {arm: self.fired("drop", arm) & allowed for arm in self.contenders}
 
     @cached_property
     def signals(self) -> dict[Signal, Any]:
@@ -153,7 +169,7 @@ class Verdict:
             Signal.NOT_EVALUATED: _any(each.undecided for each in self.answers),
             Signal.SUCCESS: self.fired("success"),
             Signal.FUTILITY: self._futile(),
-            Signal.DROP: np.False_ if self.final else self.fired("drop"),
+            Signal.DROP: _any(list(self._droppable.values())),
             Signal.INCONCLUSIVE if self.final else Signal.CONTINUE: np.True_,
         }
         signals, open_ = dict.fromkeys(Signal, np.False_), np.True_
@@ -166,6 +182,18 @@ class Verdict:
         """The signal of a single look."""
         return next(signal for signal, holds in self.signals.items() if holds)
 
+    @cached_property
+    def drops(self) -> dict[str, Any]:
+        """For each arm on trial, where the look advises dropping it."""
+        return {arm: fired & self.signals[Signal.DROP] for arm, fired in self._droppable.items()}
+
+    def arms_to_drop(self, *, automatic_only: bool = False) -> tuple[str, ...]:
+        """The arms that a single look advises dropping, or those the protocol drops by itself."""
+        fired = [each.test for each in self.answers if each.fired]
+        automatic = {test.arm for test in fired if test.rule.automatic}
+        advised = (arm for arm, dropped in self.drops.items() if dropped)
+        return tuple(arm for arm in advised if arm in automatic or not automatic_only)
+
     def binding_only(self) -> Self:
         """The verdict if non-binding futility is ignored."""
         kept = [
@@ -173,10 +201,17 @@ class Verdict:
             for each in self.answers
             if each.test.rule.signal != "futility" or each.test.rule.binding
         ]
-        return replace(self, answers=tuple(kept))
+        return replace(self, answers=tuple(kept), stops_when_none_is_left=False)
 
 
 def judge(protocol: Protocol, cut: Cut, place: Place, metrics: Mapping[str, Estimate]) -> Verdict:
     """Apply the rules. A metric that is missing or NaN leaves its rule undecided."""
-    tests = tests_at(protocol, place, metrics)
-    return Verdict(tuple(_answer(protocol, test, cut, metrics) for test in tests), place.final)
+    tests = list(tests_at(protocol, place, metrics))
+    # With two arms, a rule that is tried for just one of them speaks for the trial.
+    by_arm = len(protocol.arms) > 2 or len({test.number for test in tests}) < len(tests)
+    contenders = protocol.compared_arms if by_arm else ()
+    return Verdict(
+        tuple(_answer(protocol, test, cut, metrics) for test in tests),
+        place.final,
+        {arm: cut.is_active(protocol.arms.index(arm)) for arm in contenders},
+    )

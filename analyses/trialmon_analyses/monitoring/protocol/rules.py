@@ -44,6 +44,8 @@ class Rule(Settings):
     when: Annotated[OneOrMany[Condition], Field(max_length=10)]
     at: OneOrMany[Planned] | None = None
     binding: Annotated[bool, Field(strict=True)] = False
+    #: Whether a drop takes effect without waiting for the statistician.
+    automatic: Annotated[bool, Field(strict=True)] = False
     from_count: Annotated[Size | None, Field(alias="from")] = None
 
     @model_validator(mode="after")
@@ -56,6 +58,8 @@ class Rule(Settings):
             raise ValueError("A rule with `from` has one threshold, not a list.")
         if self.binding and self.signal != "futility":
             raise ValueError("Only a futility rule can be `binding`.")
+        if self.automatic and self.signal != "drop":
+            raise ValueError("Only a drop rule can be `automatic`.")
         return self
 
     def looks(self, looks: Looks) -> tuple[Planned, ...]:

@@ -31,7 +31,32 @@ def _parser() -> argparse.ArgumentParser:
         "--on", type=date.fromisoformat, metavar="DATE", help="cut the data on a date before today"
     )
     analyse.add_argument("--json", action="store_true", help="write JSON, for programs")
+
+    design = commands.add_parser("design", help="boundaries and operating characteristics")
+    _design_options(design)
     return parser
+
+
+def _design_options(design: argparse.ArgumentParser) -> None:
+    design.add_argument("protocol", type=Path, help="a protocol, in TOML")
+    design.add_argument("--json", action="store_true", help="write JSON, for programs")
+    shown = design.add_mutually_exclusive_group()
+    shown.add_argument("--tables", action="store_true", help="the decision tables in full")
+    shown.add_argument(
+        "--compare", type=Path, nargs="+", default=[], metavar="OTHER", help="designs side by side"
+    )
+    design.add_argument("--estimation", action="store_true", help="bias and coverage at stopping")
+    design.add_argument("--engine", choices=["auto", "exact", "simulation"], help="default: auto")
+    design.add_argument("--trials", type=int, help="how many to simulate for each scenario")
+    design.add_argument("--seed", type=int, help="for simulation")
+    add = design.add_argument_group("calibration").add_argument
+    add("--false-positives", type=float, metavar="RATE", help="find the threshold, as for 0.025")
+    add("--power", type=float, help="find the size, as for 0.8")
+    add("--scenario", help="the scenario for power (default: the first that is not null)")
+    add("--metric", help="whose threshold moves (default: the final success rule's first)")
+    add("--control-rates", type=float, nargs=2, metavar=("LOW", "HIGH"), help="default: 0 1")
+    add("--steady", action="store_true", help="take the size from which the power stays")
+    add("--write", type=Path, metavar="FILE", help="save the calibrated protocol as a new file")
 
 
 def main(argv: Sequence[str] | None = None) -> int:

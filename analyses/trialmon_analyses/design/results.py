@@ -78,6 +78,8 @@ class WorstCase(Part):
     false_positives: float
     #: Each arm's rate where it is reached.
     rates: dict[str, float]
+    #: The lowest and highest of the control's rates that were searched.
+    searched: tuple[float, float]
 
 
 class Characteristics(Figures):

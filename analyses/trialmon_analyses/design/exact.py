@@ -1,0 +1,204 @@
+"""The exact engine: binary trials of one or two arms under a fixed ratio."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
+from typing import TypeAlias
+
+import numpy as np
+
+from ..inference import BetaPrior, Floats
+from ..monitoring.cut import Cut
+from ..monitoring.endpoints import Beta, Binary
+from ..monitoring.protocol import Protocol, Scenario
+from ..monitoring.rulebook import Rulebook
+from ..monitoring.schedule import Place
+from ..monitoring.verdict import Signal
+from .estimation import Estimates
+from .recursion import TrueRate, arrivals, weighed
+from .results import AtLook, Characteristics, Size
+from .signal_maps import CODE, SIGNALS, SignalMaps
+from .stages import Reach, Stage, first_harm_check, looks_of, sides_of, with_harm_checks
+
+#: The true rates on the arm and on the control.
+Rates: TypeAlias = tuple[TrueRate, TrueRate]
+
+#: The most work for one pass over the stages, in tables of counts or their equivalent.
+MAX_WORK = 150_000_000
+#: The most tables of one stage that are held at once.
+MAX_TABLES = 7_000_000
+_STAGE_WORK = 10_000  # what a stage costs, however small
+_NEGLIGIBLE = 1e-12  # sizes less probable than this are not listed
+
+
+def obstacle(protocol: Protocol) -> str | None:
+    """Why the signal is not a function of the counts at sizes known ahead, if it is not."""
+    if len(protocol.arms) > 2:
+        return "There are more than two arms."
+    if not isinstance(protocol.endpoints[protocol.primary], Binary):
+        return "The primary endpoint is not binary."
+    if protocol.allocator.adaptive:
+        return "Outcomes steer the allocation."
+    if protocol.looks.dates or protocol.looks.count == "events":
+        return f"The looks go by {'dates' if protocol.looks.dates else 'events'}."
+    for name, analysis in Rulebook(protocol).analyses.items():
+        if protocol.endpoint_name(name) != protocol.primary:
+            return "The rules read more than the primary endpoint."
+        if analysis.plugin.needs == "rows":
+            return f'The analysis "{name}" needs each participant\'s data.'
+    return None
+
+
+def rates_of(protocol: Protocol, scenario: Scenario) -> Rates:
+    truths = [scenario.truths[protocol.primary][arm] for arm in sides_of(protocol)]
+    rates = [*(each.distribution if isinstance(each, Beta) else each for each in truths), 0.0]
+    return rates[0], rates[1]
+
+
+def reach_of(truths: Sequence[Rates]) -> Reach:
+    def span(side: int) -> tuple[float, float]:
+        values = [rate for each in truths if not isinstance(rate := each[side], BetaPrior)]
+        return (min(values), max(values)) if len(values) == len(truths) else (0.0, 1.0)
+
+    return span(0), span(1)
+
+
+@dataclass(frozen=True)
+class ExactEngine:
+    """Keeps what it has computed, so ask one engine all the questions about a protocol."""
+
+    maps: SignalMaps
+    #: The looks that a live trial has held so far.
+    held: Sequence[tuple[Place, Cut]] = ()
+
+    @property
+    def protocol(self) -> Protocol:
+        return self.maps.protocol
+
+    @cached_property
+    def looks(self) -> list[Stage]:
+        return looks_of(self.protocol, self.held)
+
+    @cached_property
+    def stages(self) -> list[Stage]:
+        return with_harm_checks(self.looks)
+
+    def work(self, reach: Reach, *, looks_only: bool = False) -> float:
+        """The cost of following the trial at those rates; infinite if it is past the limits."""
+        last = self.looks[-1]
+        checks = sum(last.known) - (first_harm_check(self.protocol) or sum(last.known))
+        if max(0 if looks_only else checks, len(self.looks)) * _STAGE_WORK > MAX_WORK:
+            return np.inf
+        total = 0
+        for stage in self.looks if looks_only else self.stages:
+            rows, columns = map(len, stage.window(reach))
+            total += _STAGE_WORK + rows * columns
+            if stage.place.index in self._forecasting and stage.place.kind == "planned":
+                total += (rows + columns) * (sum(last.known) - sum(stage.known))
+            if total > MAX_WORK or rows * columns > MAX_TABLES:
+                return np.inf
+        return total
+
+    def fits(self, reach: Reach, *, looks_only: bool = False) -> bool:
+        return self.work(reach, looks_only=looks_only) <= MAX_WORK
+
+    @cached_property
+    def _forecasting(self) -> set[int]:
+        """The looks with an analysis too dear to run between looks. It is costed as a forecast."""
+        rulebook = self.maps.rulebook
+        dear = {
+            name
+            for analysis in rulebook.analyses.values()
+            if not any(metric.running for metric in analysis.declared.values())
+            for name in analysis.declared
+        }
+        return {
+            look.place.index
+            for look in (self.looks if dear else ())
+            for test in rulebook.tests(look.place)
+            if any(hurdle.metric in dear for hurdle in test.hurdles)
+        }
+
+    def figures(
+        self, truths: Sequence[Rates], *, estimation: bool = False
+    ) -> list[Characteristics]:
+        """One result for each pair of rates. In a large trial, rates far apart go separately."""
+        together = self.work(reach_of(truths))
+        apart = (self.work(reach_of([each])) for each in truths)
+        if len(truths) > 1 and not any(total >= together for total in accumulate(apart)):
+            return [self.figures([each], estimation=estimation)[0] for each in truths]
+        # By (truth, stage, signal).
+        endings = np.zeros((len(truths), len(self.stages), len(SIGNALS)))
+        ignored = np.zeros(len(truths))
+        estimates = Estimates(self.protocol, truths if estimation else [])
+        for step, arrival in enumerate(arrivals(self.maps, self.stages, reach_of(truths))):
+            signals, (arm, control) = arrival.signals, arrival.chances(truths)
+            for code in range(1, len(SIGNALS)):
+                if (where := signals.obeyed == code).any():
+                    endings[:, step, code] = weighed(arrival.running * where, arm, control)
+            if (where := signals.ignored == CODE[Signal.SUCCESS]).any():
+                ignored += weighed(arrival.running_if_ignored * where, arm, control)
+            estimates.add(arrival, arm, control)
+        return [
+            self._summary(endings[row], ignored[row]).model_copy(
+                update={"estimation": estimates.result(row)}
+            )
+            for row in range(len(truths))
+        ]
+
+    @cached_property
+    def _enrolled(self) -> Floats:
+        return np.array([stage.enrolled for stage in self.stages], float)
+
+    def _summary(self, endings: Floats, ignored: float) -> Characteristics:
+        protocol, planned = self.protocol, self.protocol.looks.planned
+        by_look = np.zeros((len(planned), len(SIGNALS)))
+        np.add.at(by_look, [stage.place.index for stage in self.stages], endings)
+        ended, sizes = endings.sum(axis=1), self._enrolled.sum(axis=1)
+        distinct, which = np.unique(sizes, return_inverse=True)
+        shares = (ended / ended.sum()) @ (self._enrolled / np.maximum(sizes, 1)[:, None])
+
+        def named(values: Floats, *omitted: Signal) -> dict[str, float]:
+            pairs = zip(SIGNALS, np.minimum(values, 1).tolist(), strict=True)
+            return {each.value: x for each, x in pairs if each not in {Signal.CONTINUE, *omitted}}
+
+        return Characteristics.model_validate(
+            {
+                **named(by_look.sum(axis=0)),
+                "method": "exact",
+                "why": self.assumptions,
+                "success_if_futility_ignored": min(ignored, 1),
+                "expected_size": ended @ sizes / ended.sum(),
+                "expected_share": dict(zip(protocol.arms, np.minimum(shares, 1), strict=True)),
+                "looks": [
+                    AtLook(planned=look, **named(values, Signal.INCONCLUSIVE))
+                    for look, values in zip(planned, by_look, strict=True)
+                ],
+                "sizes": [
+                    Size(size=int(size), probability=min(chance, 1))
+                    for size, chance in zip(distinct, np.bincount(which, ended), strict=True)
+                    if chance > _NEGLIGIBLE
+                ],
+            }
+        )
+
+    @cached_property
+    def assumptions(self) -> str:
+        protocol = self.protocol
+        sentences = ["The figures are exact sums over the possible tables of counts."]
+        if self.held:
+            sentences.append(
+                "The looks held so far are taken at their real sizes, and the rest as planned."
+            )
+        else:
+            sentences.append("Outcomes are taken to be known at once, with nobody lost.")
+        if len(protocol.arms) == 2:
+            sentences.append(
+                "Each place goes to the arm furthest below its share, ties to the first listed."
+            )
+        if protocol.endpoints[protocol.primary].window_days and not self.held:
+            sentences.append(
+                "To allow for those still in their window, give the scenario `accrual_per_month`."
+            )
+        return " ".join(sentences)

@@ -1,0 +1,210 @@
+"""An evaluation as blocks, for the Design page and the terminal."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+
+from ..blocks import Block, Sentence, Table
+from ..monitoring.protocol import Protocol
+from ..phrasing import as_written, listed, number, probability
+from .calibration import Calibration, Option
+from .charter import NONE, decision_summary
+from .charts import chance, curve_charts, mean, size_chart, stopping_chart
+from .evaluation import Evaluation
+from .path import boundaries_chart
+from .results import Characteristics, Figures, WorstCase
+from .signal_maps import has_non_binding_futility
+
+_Getter = Callable[[Figures], float | None]
+_Show = Callable[[float], str]
+#: A lower chance than this of a look that cannot be evaluated is not worth a warning.
+_NOTICEABLE = 1e-9
+
+
+def _figures(protocol: Protocol) -> Iterator[tuple[str, _Getter, _Show]]:
+    """Each figure's name, how to get it from a result or its errors, and how to show it."""
+    signals = {rule.signal for rule in protocol.rules}
+    yield "Success", lambda each: each.success, chance
+    if has_non_binding_futility(protocol):
+        yield (
+            "Success if futility is ignored",
+            lambda each: each.success_if_futility_ignored,
+            chance,
+        )
+    if "futility" in signals:
+        yield "Futility", lambda each: each.futility, chance
+    if "harm" in signals:
+        yield "Harm", lambda each: each.harm, chance
+    yield "Inconclusive", lambda each: each.inconclusive, chance
+    yield "Not evaluated", lambda each: each.not_evaluated or None, chance
+    yield "Expected size", lambda each: each.expected_size, mean
+    yield "Expected duration, days", lambda each: each.expected_duration_days, mean
+    if protocol.allocator.adaptive:
+        yield "Failures avoided against equal arms", lambda each: each.failures_avoided, number
+        yield "The worse arm gets more", lambda each: each.worse_arm_gets_more, chance
+    by_arm = [
+        ("expected_share", "Share on {}"),
+        ("winner", "{} wins"),
+        ("dropped", "{} is dropped"),
+    ]
+    for field, name in by_arm[: {1: 0, 2: 1}.get(len(protocol.arms), 3)]:
+        for arm in protocol.arms:
+            yield name.format(arm), _of_arm(field, arm), chance
+    yield "Bias of the observed estimate", _of_estimate("bias"), _bias
+    yield "Bias of the posterior mean", _of_estimate("posterior_mean_bias"), _bias
+    yield "Coverage of the 95% interval", _of_estimate("coverage"), chance
+
+
+def _bias(value: float) -> str:
+    return number(round(value, 6))
+
+
+def _of_arm(field: str, arm: str) -> _Getter:
+    return lambda each: getattr(each, field).get(arm)
+
+
+def _of_estimate(field: str) -> _Getter:
+    return lambda each: getattr(each.estimation, field, None)
+
+
+def _cell(result: Characteristics, get: _Getter, show: _Show) -> str:
+    if (value := get(result)) is None:
+        return NONE
+    if not (result.errors and (error := get(result.errors))):
+        return show(value)
+    return f"{show(value)} ± {error:,.{max(0, 1 - math.floor(math.log10(error)))}f}"
+
+
+def _column(protocol: Protocol, result: Characteristics) -> dict[str, str]:
+    cells = {name: _cell(result, get, show) for name, get, show in _figures(protocol)}
+    worst = result.worst_case
+    cells["Worst false positives"] = chance(worst.false_positives) if worst else NONE
+    cells["Method"] = "exact" if result.trials is None else f"{result.trials:,} simulated"
+    return cells
+
+
+def _side_by_side(title: str, columns: Mapping[str, Mapping[str, str]]) -> Table:
+    names = sorted(
+        dict.fromkeys(name for each in columns.values() for name in each), key="Method".__eq__
+    )
+    rows = [[name, *(each.get(name, NONE) for each in columns.values())] for name in names]
+    used = [row for row in rows if set(row[1:]) != {NONE}]
+    return Table(title=title, header=["", *columns], rows=used)
+
+
+def _in_order(protocol: Protocol, evaluation: Evaluation) -> dict[str, Characteristics]:
+    return {name: found for name in protocol.scenarios if (found := evaluation.scenarios.get(name))}
+
+
+def summary(protocol: Protocol, evaluation: Evaluation) -> Iterator[Block]:
+    """The figures by scenario, and how they were found."""
+    results = _in_order(protocol, evaluation)
+    columns = [(name, _column(protocol, each)) for name, each in results.items()]
+    for start in range(0, len(columns), 4):  # as many as fit across a page
+        yield _side_by_side("How the design behaves", dict(columns[start : start + 4]))
+    for name, result in results.items():
+        if result.worst_case:
+            yield Sentence(text=f'Under "{name}", {_worst(protocol, result.worst_case)}')
+        if result.not_evaluated > _NOTICEABLE:
+            yield Sentence(
+                text=f'Under "{name}", a rule cannot be evaluated in a share of'
+                f" {number(result.not_evaluated)} of trials. Those are followed no further, so"
+                " the other signals are understated by at most that much."
+            )
+    reasons: dict[str, list[str]] = {}
+    for name, result in results.items():
+        reasons.setdefault(result.why, []).append(f'"{name}"')
+    for why, names in reasons.items():
+        yield Sentence(text=why if len(reasons) == 1 else f"For {listed(names)}: {why}")
+    if any(each.errors for each in results.values()):
+        yield Sentence(text="A simulated figure is followed by its standard error.")
+
+
+def _worst(protocol: Protocol, worst: WorstCase) -> str:
+    rates = listed(f"{number(round(rate, 6))} on {arm}" for arm, rate in worst.rates.items())
+    low, high = (number(each) for each in worst.searched)
+    ignored = ", with non-binding futility ignored" * has_non_binding_futility(protocol)
+    return (
+        f"as the control's rate runs from {low} to {high}, false positives peak at"
+        f" {chance(worst.false_positives)}{ignored}. That is at rates of {rates}."
+    )
+
+
+def design_blocks(protocol: Protocol, evaluation: Evaluation) -> Iterator[Block]:
+    """Everything on the Design page but the decision tables in full."""
+    results = _in_order(protocol, evaluation)
+    yield from summary(protocol, evaluation)
+    if not protocol.scenarios:
+        yield Sentence(text="Add a [scenarios.NAME] section to see how often each signal is given.")
+    yield from curve_charts({"": (protocol, evaluation)})
+    if len(protocol.looks.planned) > 1 and protocol.rules:
+        yield from (stopping_chart(protocol, name, each) for name, each in results.items())
+    if any(len(each.sizes) > 1 for each in results.values()):
+        yield size_chart(results)
+    if chart := boundaries_chart(protocol, evaluation):
+        yield chart
+    yield from decision_summary(protocol, evaluation)
+    yield from (Sentence(text=note) for note in evaluation.notes)
+
+
+def comparison_blocks(designs: Mapping[str, tuple[Protocol, Evaluation]]) -> Iterator[Block]:
+    """Several designs side by side, by their names. Scenarios are matched by name."""
+    for scenario in dict.fromkeys(name for each in designs.values() for name in _in_order(*each)):
+        columns = {
+            name: {
+                "True values": _truths(protocol, scenario),
+                "Final look": protocol.looks.when(protocol.looks.planned[-1]),
+                "Looks": f"{len(protocol.looks.planned):,}",
+                **_column(protocol, evaluation.scenarios[scenario]),
+            }
+            for name, (protocol, evaluation) in designs.items()
+            if scenario in evaluation.scenarios
+        }
+        yield _side_by_side(f'The designs under "{scenario}"', columns)
+    yield from curve_charts(designs)
+
+
+def _truths(protocol: Protocol, scenario: str) -> str:
+    truths = protocol.scenarios[scenario].truths[protocol.primary]
+    values = (truths[arm] for arm in protocol.arms)
+    return ", ".join(number(each) if isinstance(each, float) else "a prior" for each in values)
+
+
+def calibration_blocks(protocol: Protocol, calibration: Calibration) -> Iterator[Block]:
+    first, steady = calibration.first, calibration.steady
+
+    def column(option: Option) -> dict[str, str]:
+        level = [calibration.false_positives] if calibration.false_positives else []
+        power = [calibration.power] if calibration.power else []
+        return {
+            "Final size": f"{option.size:,}" if option.size else NONE,
+            f"Threshold on {option.metric}": as_written(option.threshold),
+            "False positives": NONE
+            if option.false_positives is None
+            else probability(option.false_positives, level),
+            f'Power under "{calibration.scenario}"': NONE
+            if option.power is None
+            else probability(option.power, power),
+        }
+
+    columns = {"Smallest size" if calibration.power else "Calibrated": column(first)}
+    if steady and steady.size != first.size:
+        columns["Steady size"] = column(steady)
+    yield _side_by_side("Calibration", columns)
+    if first.worst_case:
+        yield Sentence(text=f"At {first.size:,}, {_worst(protocol, first.worst_case)}")
+    elif first.false_positives is not None:
+        yield Sentence(
+            text="False positives are the highest among the null scenarios, at their stated values"
+            " and with non-binding futility ignored."
+        )
+    if steady:
+        own = ", each with its own threshold," * (calibration.false_positives is not None)
+        yield Sentence(
+            text=f"Power is a saw-tooth in the size. The sizes from {steady.size:,} to"
+            f" {calibration.checked_to:,}{own} all reach it; larger ones were not tried."
+        )
+    if first.simulated:
+        yield Sentence(
+            text="These figures are simulated, and were chosen on the same simulated trials."
+            " Evaluate the calibrated design with another seed, to see them with their errors."
+        )

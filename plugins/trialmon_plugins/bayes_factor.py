@@ -23,6 +23,8 @@ from trialmon_analyses.phrasing import as_written, capitalised, power_of_ten, pr
 from trialmon_analyses.problems import Problem
 from trialmon_analyses.settings import Probability
 
+from .parameters import null_problems
+
 METRIC = "log10_bf10"
 
 
@@ -48,10 +50,7 @@ class BayesFactor(Analysis):
         return f"{rate} {differs}", f"{rate} is the same on {arm} and {control}"
 
     def check(self, question: Question) -> Iterator[Problem]:
-        if len(question.arms) == 1 and self.null is None:
-            yield Problem("null", "With one arm, give the rate under the null.")
-        if len(question.arms) == 2 and self.null is not None:
-            yield Problem("null", "With a control, the null is equal rates. Remove this key.")
+        return null_problems(self.null, question)
 
     def describe(self, question: Question) -> str:
         alternative, null = self._hypotheses(question)

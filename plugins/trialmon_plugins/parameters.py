@@ -30,7 +30,7 @@ class Parameter:
         return self.low == 0 and math.isinf(self.high)
 
     def _historical(self, question: Question) -> Beta | None:
-        return question.binary.historical if self.arms == 2 else None
+        return question.binary.historical if self.arms > len(question.arms) else None
 
     def sides(self, question: Question) -> tuple[str, ...]:
         """The arm, and what it is compared with."""
@@ -48,8 +48,14 @@ class Parameter:
     def problems(self, question: Question, key: str, cuts: list[float]) -> Iterator[Problem]:
         if len(self.sides(question)) != self.arms:
             fitting = [f'"{p.name}"' for p in PARAMETERS.values() if p.arms == len(question.arms)]
-            trial = "one arm" if len(question.arms) == 1 else "a control"
-            yield Problem("parameter", f"With {trial}, the parameter is {listed(fitting, 'or')}.")
+            cause = f"With a control, the parameter is {listed(fitting, 'or')}."
+            if len(question.arms) == 1:
+                cause = (
+                    f"With one arm, the parameter is {listed(fitting, 'or')}. To compare it with"
+                    " an uncertain rate, give the endpoint `historical = { beta = [a, b] }`."
+                )
+            yield Problem("parameter", cause)
+        yield from question.prior_problems()
         span = f"above {self.low:g}" if self.is_ratio else f"between {self.low:g} and {self.high:g}"
         for cut in cuts:
             if not self.low < cut < self.high:
@@ -75,6 +81,13 @@ def region_in_words(low: float, high: float) -> str:
     if math.isinf(high):
         return f"above {as_written(low)}"
     return f"between {as_written(low)} and {as_written(high)}"
+
+
+def null_problems(null: float | None, question: Question) -> Iterator[Problem]:
+    if len(question.arms) == 1 and null is None:
+        yield Problem("null", "With one arm, give the rate under the null.")
+    if len(question.arms) == 2 and null is not None:
+        yield Problem("null", "With a control, the null is equal rates. Remove this key.")
 
 
 def direction_of_benefit(question: Question) -> int:

@@ -73,7 +73,23 @@ class Question:
         return self.endpoint
 
     def prior_of(self, arm: str) -> BetaPrior:
+        if self.binary.knows_the_rules and len(self.protocol.arms) == 1:
+            return self._stopping_prior
         return self.binary.prior_of(arm)
+
+    @cached_property
+    def _stopping_prior(self) -> BetaPrior:
+        from .stopping_prior import stopping_prior  # it runs analyses, so it imports this module
+
+        return stopping_prior(self.protocol, self.endpoint_name).distribution
+
+    def prior_problems(self) -> Iterable[Problem]:
+        """Whatever in the rest of the protocol keeps the prior from being worked out."""
+        if not self.binary.knows_the_rules:
+            return ()
+        from .stopping_prior import stopping_prior_problems
+
+        return stopping_prior_problems(self.protocol, self.endpoint_name)
 
 
 @dataclass(frozen=True)
@@ -139,7 +155,8 @@ class Context:
 
     def probability(self, metric: str, value: Any) -> str:
         """A probability as text, never rounded across one of the metric's thresholds."""
-        return phrasing.probability(float(value), self.thresholds.get(metric, ()))
+        shown = phrasing.number if np.isnan(value) else phrasing.probability
+        return shown(float(value), self.thresholds.get(metric, ()))
 
 
 class Analysis(Settings):

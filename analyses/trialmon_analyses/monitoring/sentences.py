@@ -4,15 +4,19 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 from itertools import groupby
 
+import numpy as np
+
 from ..blocks import Table
 from ..deadline import in_time
-from ..phrasing import as_written, capitalised, counted, listed, spoken
+from ..phrasing import as_written, capitalised, counted, listed, number, spoken
 from .analyses import bind, for_arm
 from .contract import Metric
 from .cut import Cut
+from .endpoints import Binary
 from .finding import failed, why_it_failed
 from .protocol import Condition, Looks, Planned, Protocol, Rule
 from .schedule import NEARLY_COMPLETE, Place
+from .stopping_prior import stopping_prior
 
 _VERBS = {
     "above": "exceeds",
@@ -83,8 +87,27 @@ def _endpoints(protocol: Protocol) -> Iterator[str]:
             window = f" An outcome counts {counted(endpoint.window_days, 'day')} after enrolment."
         yield (
             f"{rank} endpoint is {spoken(name)}. It is {spoken(endpoint.type)}, and {better} is"
-            f" better. The prior is {prior}.{window} {lost_policy(protocol, name)}"
+            f" better. The prior is {prior}.{_of_stopping_prior(protocol, name)}{window}"
+            f" {lost_policy(protocol, name)}"
         )
+        if isinstance(endpoint, Binary) and endpoint.historical:
+            rate = endpoint.historical.distribution.updated(0, 0)
+            low, high = map(number, rate.quantile(np.array([0.025, 0.975])))
+            yield (
+                f"The {spoken(name)} rate of the historical control is"
+                f" {endpoint.historical.describe()}: a mean of {number(float(rate.mean()))}, and"
+                f" 95% sure to lie from {low} to {high}. The trial's outcomes do not change it."
+            )
+
+
+def _of_stopping_prior(protocol: Protocol, name: str) -> str:
+    endpoint = protocol.endpoints[name]
+    if not isinstance(endpoint, Binary) or not endpoint.knows_the_rules:
+        return ""
+    try:
+        return f" {in_time(partial(stopping_prior, protocol, name)).describe()}"
+    except Exception as error:
+        return f" It could not be worked out: {why_it_failed(error).rstrip('.')}."
 
 
 def lost_policy(protocol: Protocol, endpoint: str) -> str:

@@ -7,15 +7,17 @@ from functools import cached_property
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
-from pydantic import AfterValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, PlainValidator, field_validator, model_validator
 
 from ...inference import BetaPrior, Floats
-from ...phrasing import as_written, listed
+from ...inference.priors import effective_sample_size, robustified
+from ...phrasing import as_written, listed, number
 from ...problems import Problem, suggestion
-from ...settings import ALL_ARMS, Number, Settings
+from ...settings import ALL_ARMS, Number, Probability, Settings
 from .base import Count, Endpoint, Totals
 
 LEAST_SHAPE, GREATEST_SHAPE = 0.001, 1e6
+SEQUENTIAL_JEFFREYS = "sequential_jeffreys"
 
 
 def _possible_shape(shape: float) -> float:
@@ -35,6 +37,8 @@ class Beta(Settings):
 
     beta: Annotated[tuple[tuple[Shape, Shape], ...], Field(min_length=1, max_length=10)]
     weights: tuple[Annotated[Number, Field(ge=0)], ...] = (1.0,)
+    #: The weight of an added Beta(1, 1), which takes over if the data conflict with the rest.
+    robust: Probability | None = None
 
     @field_validator("beta", mode="before")
     @classmethod
@@ -53,14 +57,39 @@ class Beta(Settings):
     @cached_property
     def distribution(self) -> BetaPrior:
         total = sum(self.weights)
-        return BetaPrior.mixture(self.beta, [weight / total for weight in self.weights])
+        stated = BetaPrior.mixture(self.beta, [weight / total for weight in self.weights])
+        return robustified(stated, self.robust) if self.robust else stated
 
     def describe(self) -> str:
-        names = [f"Beta({as_written(a)}, {as_written(b)})" for a, b in self.beta]
+        prior = self.distribution
+        names = [f"Beta({as_written(a)}, {as_written(b)})" for a, b in prior.shapes]
         if len(names) == 1:
             return names[0]
-        parts = zip(names, self.weights, strict=True)
-        return "a mixture of " + listed(f"{name} with weight {weight:g}" for name, weight in parts)
+        pairs = zip(names, prior.weights, strict=True)
+        parts = listed(f"{name} with weight {weight:g}" for name, weight in pairs)
+        worth = f"{number(effective_sample_size(prior, 'moment'))} by moments"
+        if math.isfinite(elir := effective_sample_size(prior, "elir")):
+            worth = f"{number(elir)} by ELIR, {worth}"
+        return (
+            f"a {'robust ' * bool(self.robust)}mixture of {parts} (effective sample size {worth})"
+        )
+
+
+def _beta_or_named(prior: Any) -> Any:
+    if not isinstance(prior, str):
+        return Beta.model_validate(prior)
+    if prior != SEQUENTIAL_JEFFREYS:
+        raise ValueError(
+            f'A prior is a table such as {{ beta = [0.5, 0.5] }}, or "{SEQUENTIAL_JEFFREYS}".'
+        )
+    return prior
+
+
+Prior = Annotated[Beta | str, PlainValidator(_beta_or_named)]
+
+
+def _jeffreys_for_all() -> dict[str, Prior]:
+    return {ALL_ARMS: Beta(beta=((0.5, 0.5),))}
 
 
 @dataclass(frozen=True)
@@ -75,7 +104,7 @@ class BinaryTotals(Totals):
 
 class Binary(Endpoint):
     type: Literal["binary"]
-    prior: dict[str, Beta] = Field(default_factory=lambda: {ALL_ARMS: Beta(beta=((0.5, 0.5),))})
+    prior: dict[str, Prior] = Field(default_factory=_jeffreys_for_all)
     #: For a trial of one arm: what is known of the rate that it is compared with.
     historical: Beta | None = None
 
@@ -84,12 +113,16 @@ class Binary(Endpoint):
     @field_validator("prior", mode="before")
     @classmethod
     def _by_arm(cls, prior: Any) -> Any:
-        by_arm = isinstance(prior, dict) and any(isinstance(each, dict) for each in prior.values())
+        by_arm = isinstance(prior, dict) and any(
+            isinstance(each, dict) or each == SEQUENTIAL_JEFFREYS for each in prior.values()
+        )
         return prior if by_arm else {ALL_ARMS: prior}
 
     def problems(self, arms: Sequence[str]) -> Iterator[Problem]:
         if self.historical and len(arms) > 1:
             yield Problem("historical", "Only a trial of one arm has a historical control.")
+        if self.knows_the_rules and len(arms) > 1:
+            yield Problem("prior", f'"{SEQUENTIAL_JEFFREYS}" is for a trial of one arm.')
         if set(self.prior) == {ALL_ARMS}:
             return
         for name in self.prior:
@@ -98,11 +131,18 @@ class Binary(Endpoint):
         if missing := [arm for arm in arms if arm not in self.prior]:
             yield Problem("prior", f"There is no prior for {listed(missing)}.")
 
-    def _stated_prior(self, arm: str) -> Beta:
+    @property
+    def knows_the_rules(self) -> bool:
+        """Whether the prior follows from the stopping rules, and so from the whole protocol."""
+        return any(isinstance(prior, str) for prior in self.prior.values())
+
+    def _stated_prior(self, arm: str) -> Prior:
         return self.prior.get(arm) or self.prior[ALL_ARMS]
 
     def prior_of(self, arm: str) -> BetaPrior:
-        return self._stated_prior(arm).distribution
+        if isinstance(stated := self._stated_prior(arm), str):
+            raise TypeError("this prior depends on the whole protocol: use Question.prior_of")
+        return stated.distribution
 
     @property
     def tally_fields(self) -> tuple[str, ...]:
@@ -130,7 +170,9 @@ class Binary(Endpoint):
         return np.full(size, float(good == (self.better == "higher")))
 
     def describe_prior(self, arm: str) -> str:
-        return self._stated_prior(arm).describe()
+        if isinstance(stated := self._stated_prior(arm), str):
+            return "the Jeffreys prior of the sequential design"
+        return stated.describe()
 
     def describe_totals(self, totals: BinaryTotals) -> str:
         share = f" ({totals.events / totals.known:.1%})" if totals.known else ""

@@ -1,0 +1,77 @@
+"""What the frequentist plugins share: a one-sided test of a null rate, or of equal rates."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
+
+from trialmon_analyses.inference import Side
+from trialmon_analyses.monitoring import Analysis, Question
+from trialmon_analyses.phrasing import as_written, listed, spoken
+from trialmon_analyses.problems import Problem, suggestion
+from trialmon_analyses.settings import ALL_ARMS, Number, Probability
+
+from .parameters import direction_of_benefit, null_problems
+
+
+def _by_arm(rates: Any) -> Any:
+    return rates if isinstance(rates, dict) else {ALL_ARMS: rates}
+
+
+#: A rate for the one arm, or a table with a rate for each arm.
+Assumed = Annotated[dict[str, Annotated[Number, Field(ge=0, le=1)]], BeforeValidator(_by_arm)]
+
+
+class OneSided(Analysis):
+    null: Probability | None = None
+    alpha: Annotated[Number, Field(ge=1e-9, lt=0.5)] = 0.025
+    #: Where the alternative lies. The default is the side that the endpoint calls better.
+    side: Side | None = None
+
+    def side_of(self, question: Question) -> Side:
+        return self.side or ("below" if question.endpoint.better == "lower" else "above")
+
+    def sign(self, question: Question) -> int:
+        return 1 if self.side_of(question) == "above" else -1
+
+    def favour(self, question: Question) -> int | None:
+        """Whether rejecting the null is good for the arm, or bad."""
+        return direction_of_benefit(question) * self.sign(question) or None
+
+    def alternative(self, question: Question) -> str:
+        rate, side = f"the {spoken(question.endpoint_name)} rate", self.side_of(question)
+        if self.null is not None:
+            return f"{rate} is {side} {as_written(self.null)}"
+        arm, control = question.arms
+        return f"{rate} is {'higher' if side == 'above' else 'lower'} on {arm} than on {control}"
+
+    def check(self, question: Question) -> Iterator[Problem]:
+        yield from null_problems(self.null, question)
+        if self.side is None and question.endpoint.better == "neither":
+            yield Problem("side", 'With better = "neither", say which to test: "above" or "below".')
+        if question.protocol.allocator.adaptive:
+            plugin = question.protocol.allocation.plugin
+            yield Problem("", f'This test needs a fixed ratio, which "{plugin}" does not keep.')
+
+
+def assumed_problems(assumed: Assumed, question: Question) -> Iterator[Problem]:
+    arms = question.protocol.arms
+    if not assumed or (len(arms) == 1 and set(assumed) == {ALL_ARMS}):
+        return
+    for name in assumed:
+        if name not in (*arms, ALL_ARMS):
+            yield Problem(f"assumed.{name}", f"This is not an arm. {suggestion(name, arms)}")
+    if missing := [arm for arm in arms if arm not in assumed]:
+        cause = f"Give a table with a rate for each arm. There is none for {listed(missing)}."
+        yield Problem("assumed", cause)
+
+
+def assumed_rates(assumed: Assumed, question: Question) -> list[float]:
+    return [assumed[arm if arm in assumed else ALL_ARMS] for arm in question.arms]
+
+
+def rates_in_words(rates: list[float], question: Question) -> str:
+    if len(rates) == 1:
+        return f"a rate of {as_written(rates[0])}"
+    pairs = zip(rates, question.arms, strict=True)
+    return "rates of " + listed(f"{as_written(rate)} on {arm}" for rate, arm in pairs)

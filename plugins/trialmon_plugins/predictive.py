@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Self
 
+import numpy as np
 from pydantic import model_validator
 
 from trialmon_analyses.inference import Claim, Rate, predictive_probability, winning_counts
@@ -16,7 +17,8 @@ from trialmon_analyses.monitoring import (
     Question,
     Sentence,
 )
-from trialmon_analyses.phrasing import as_written, capitalised, counted, spoken
+from trialmon_analyses.monitoring.adaptive_forecast import adaptive_forecast, assumptions
+from trialmon_analyses.phrasing import as_written, capitalised, counted, number, spoken
 from trialmon_analyses.problems import Problem
 from trialmon_analyses.settings import Number, Probability
 
@@ -60,8 +62,6 @@ class Predictive(Analysis):
                 "A forecast needs the final number of participants. Count the looks by outcomes"
                 " or enrolment, or give looks on dates a `max_enrolled`.",
             )
-        if protocol.allocator.adaptive:
-            yield Problem("", f'No forecast can follow "{protocol.allocation.plugin}" yet.')
 
     def describe(self, question: Question) -> str:
         return (
@@ -97,28 +97,40 @@ class Predictive(Analysis):
     def _rates(self, context: Context) -> tuple[Rate, ...]:
         return PARAMETERS[self.parameter].rates(context)
 
+    def _is_steered(self, context: Context) -> bool:
+        """Whether outcomes to come will decide where the places left go."""
+        return context.question.protocol.allocator.adaptive and bool(np.any(context.places_left))
+
+    def _forecast(self, context: Context, metric: str) -> Estimate:
+        if metric == AT_FINAL and self._is_steered(context):
+            return adaptive_forecast(context, self._claim, context.thresholds.get(metric, ()))
+        to_come = self._to_come(context, metric)
+        return Estimate(predictive_probability(self._claim, self._rates(context), to_come))
+
     def metrics(self, context: Context) -> dict[str, Estimate]:
-        return {
-            name: Estimate(
-                predictive_probability(
-                    self._claim, self._rates(context), self._to_come(context, name)
-                )
-            )
-            for name in context.wanted
-        }
+        return {name: self._forecast(context, name) for name in context.wanted}
 
     def explain(self, context: Context, metrics: Mapping[str, Estimate]) -> Iterator[Block]:
-        claimed = self._claimed(context.question)
+        claimed, forecast = self._claimed(context.question), metrics[AT_FINAL]
         to_come = [int(each) for each in self._to_come(context, AT_FINAL)]
-        if not any(to_come):
-            verb = "is" if metrics[AT_FINAL].value else "is not"
+        chance = context.probability(AT_FINAL, forecast.value)
+        if self._is_steered(context):
+            if error := float(forecast.error):
+                chance += f", by simulation, with a standard error of {number(error)}"
+            left = counted(int(context.places_left), "participant")
+            yield Sentence(
+                text=f"With {left} still to enrol, the chance of ending {claimed} is {chance}."
+            )
+            yield Sentence(text=" ".join(assumptions(context)))
+        elif any(to_come):
+            yield Sentence(
+                text=f"With {counted(sum(to_come), 'outcome')} to come, the chance of ending"
+                f" {claimed} is {chance}. {self._what_it_takes(context, to_come)}"
+            )
+        else:
+            verb = "is" if forecast.value else "is not"
             yield Sentence(text=f"No outcomes are to come. The analysis {verb} {claimed}.")
             return
-        chance = context.probability(AT_FINAL, metrics[AT_FINAL].value)
-        yield Sentence(
-            text=f"With {counted(sum(to_come), 'outcome')} to come, the chance of ending"
-            f" {claimed} is {chance}. {self._what_it_takes(context, to_come)}"
-        )
         if pending := int(sum(arm.pending for arm in context.totals)):
             chance = context.probability(IF_STOPPED, metrics[IF_STOPPED].value)
             after = f"the chance would be {chance}, with {counted(pending, 'outcome')} pending"

@@ -123,9 +123,9 @@ def cut_of(protocol: Protocol, records: Records, on: date | None, *, path: bool 
     )
 
 
-def steering(protocol: Protocol, rows: Participants) -> tuple[Mask, Mask]:
-    """Whose primary outcome an allocator may use, and whose is good."""
-    endpoint, outcomes = protocol.endpoints[protocol.primary], rows.outcomes[protocol.primary]
+def known_and_good(protocol: Protocol, rows: Participants, name: str) -> tuple[Mask, Mask]:
+    """Whose outcome on a binary endpoint is in the analysis, and whose is good."""
+    endpoint, outcomes = protocol.endpoints[name], rows.outcomes[name]
     if not isinstance(endpoint, Binary):
         return np.zeros(len(rows), bool), np.zeros(len(rows), bool)
     known = outcomes.state == State.KNOWN
@@ -134,7 +134,7 @@ def steering(protocol: Protocol, rows: Participants) -> tuple[Mask, Mask]:
 
 
 def _latest(protocol: Protocol, rows: Participants) -> Latest:
-    counts, good = steering(protocol, rows)
+    counts, good = known_and_good(protocol, rows, protocol.primary)
     if not counts.any():
         return Latest()
     order = arrival_order(protocol, rows)

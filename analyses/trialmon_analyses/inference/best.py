@@ -5,7 +5,10 @@ over the log odds, panel by panel from the top down. The densities at a panel's 
 distribution functions there, through an integration matrix, so no incomplete beta is needed.
 """
 
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -13,7 +16,7 @@ from typing import Any
 import numpy as np
 from numpy.polynomial import legendre
 
-from .basics import Flags, Floats
+from .basics import Counts, Flags, Floats
 from .rate import Rate
 from .special import log_beta, log_rates, lowest_log_odds
 
@@ -48,6 +51,51 @@ _CAREFUL = _Grade(32, 26.0, 6.0, 3.0, np.float64)
 _QUICK = _Grade(24, 11.5, 12.0, 5.0, np.float32)
 
 
+class _Memory:
+    """The latest few batches with their answers. Each column is one question."""
+
+    def __init__(self) -> None:
+        self._batches: deque[tuple[list[int], Floats, Floats]] = deque(maxlen=4)
+
+    def keep(self, questions: Floats, counts: list[int], answers: Floats) -> None:
+        self._batches.appendleft((counts, questions, answers.copy()))
+
+    def recall(self, questions: Floats, counts: list[int], answers: Floats) -> Counts:
+        """Fill in the answers that are known, and return the columns that are left."""
+        left, keys = np.arange(questions.shape[1]), _keys(questions)
+        for old_counts, old, known in self._batches:
+            if old_counts == counts and len(left):
+                old_keys = _keys(old)
+                order = old_keys.argsort()
+                match = order[np.minimum(old_keys[order].searchsorted(keys[left]), len(order) - 1)]
+                same = old_keys[match] == keys[left]
+                same[same] = (old[:, match[same]] == questions[:, left[same]]).all(axis=0)
+                answers[:, left[same]] = known[:, match[same]]
+                left = left[~same]
+        return left
+
+
+def _keys(questions: Floats) -> Floats:
+    """A number that almost always tells columns apart."""
+    return np.asarray((questions * np.sin(np.arange(len(questions)) + 1.0)[:, None]).sum(axis=0))
+
+
+_MEMORY: ContextVar[_Memory | None] = ContextVar("best", default=None)
+
+
+@contextmanager
+def remembering_best() -> Iterator[None]:
+    """Within this, a large batch reuses the answers of the few before it.
+
+    At a simulated look, the rules and then the allocator ask about the same trials.
+    """
+    token = _MEMORY.set(_Memory())
+    try:
+        yield
+    finally:
+        _MEMORY.reset(token)
+
+
 def probability_best(
     rates: Sequence[Rate],
     *,
@@ -73,11 +121,18 @@ def probability_best(
     log_weight, in_trial = rows([part.log_weight for part in parts]), rows(flags).astype(bool)
     counts = [len(rate.components) for rate in rates]
     grade = _CAREFUL if careful or a.shape[1] <= SMALL_BATCH else _QUICK
-    best = np.empty(in_trial.shape)
+    best, unknown = np.empty(in_trial.shape), np.arange(a.shape[1])
+    memory = _MEMORY.get() if grade is _QUICK else None
+    if memory is not None:
+        questions = np.concatenate([a, b, log_weight, np.repeat(in_trial, counts, axis=0)])
+        unknown = memory.recall(questions, counts, best)
     step = max(_AT_ONCE // (len(parts) * grade.nodes), 1)
-    for start in range(0, a.shape[1], step):
-        some = np.s_[:, start : start + step]
-        best[some] = _highest(a[some], b[some], log_weight[some], in_trial[some], counts, grade)
+    for start in range(0, len(unknown), step):
+        some = unknown[start : start + step]
+        a_, b_, log_weight_, active_ = (x.take(some, axis=1) for x in (a, b, log_weight, in_trial))
+        best[:, some] = _highest(a_, b_, log_weight_, active_, counts, grade)
+    if memory is not None:
+        memory.keep(questions, counts, best)
     return best.T.reshape(*shape, len(rates))
 
 

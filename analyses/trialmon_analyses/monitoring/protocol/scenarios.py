@@ -27,7 +27,7 @@ class Scenario(Settings):
     null: Annotated[bool, Field(strict=True)] = False
     #: Participants arrive at random, at this average rate.
     accrual_per_month: Annotated[Number, Field(ge=0.01, le=1e6)] | None = None
-    #: The day that accrual opens, for looks on dates.
+    #: The day of the first enrolment, for looks on dates.
     opens_on: Annotated[date, Field(strict=True)] | None = None
     #: From enrolment until the outcome is recorded: once, or by endpoint.
     delay_days: Annotated[dict[str, Annotated[Number, Field(ge=0, le=36_500)]], _OnceOrByName] = {}

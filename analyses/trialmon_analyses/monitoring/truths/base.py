@@ -1,14 +1,60 @@
 """What a simulation needs to know of a type of endpoint."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ...inference import Counts, Floats
+from ..endpoints import Totals
 
 
 @dataclass(frozen=True)
 class Nature(ABC):
+    """A `truth` is what a scenario states of one arm: a value, or a prior for it.
+
+    `parameters` are true values as an array that ends in the axes (arm, trial), or in one axis of
+    participants. Outcomes are summed up by `statistics`, which lie on the first axis and add up.
+    """
+
     endpoint: Any
+
+    #: The type that holds sums of statistics exactly enough.
+    sums_type: ClassVar[type] = np.float64
 
     @abstractmethod
     def objection(self, truth: Any, drift: float) -> str:
         """Why an arm cannot have this truth, if it cannot."""
+
+    @abstractmethod
+    def parameters(self, truths: Sequence[Any], trials: int, rng: np.random.Generator) -> Floats:
+        """Each trial's true values, drawn where they have a prior."""
+
+    @abstractmethod
+    def outcomes(self, parameters: Floats, drift: Any, rng: np.random.Generator) -> Floats:
+        """One outcome for each participant, at a truth that has drifted that far."""
+
+    @abstractmethod
+    def statistics(self, outcomes: Floats) -> Any:
+        """What each outcome adds to its arm's sums."""
+
+    @abstractmethod
+    def sums(self, parameters: Floats, sizes: Counts, rng: np.random.Generator) -> Any:
+        """The sums of that many outcomes on each arm of each trial, drawn at once."""
+
+    @abstractmethod
+    def totals(self, counts: Totals, sums: Any) -> Totals:
+        """One arm's totals as plugins get them."""
+
+    def event_chance(self, truth: Any, drift: float) -> float:
+        """The least chance that a participant has an event, for looks that count events.
+
+        Where there are events, they are the first of the statistics.
+        """
+        return 0.0
+
+    def failure_chances(self, parameters: Floats) -> Floats | None:
+        """The chance of a bad outcome by (arm, trial), if outcomes are either good or bad."""
+        return None

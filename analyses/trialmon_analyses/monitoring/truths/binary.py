@@ -1,10 +1,18 @@
 """A yes-or-no endpoint: the truth is each arm's rate, or a beta prior for it."""
 
-from ..endpoints import Beta
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ...inference import Counts, Floats
+from ..endpoints import Beta, BinaryTotals, Totals
 from .base import Nature
 
 
 class BinaryNature(Nature):
+    sums_type = np.int64
+
     def objection(self, truth: float | Beta, drift: float) -> str:
         if isinstance(truth, Beta):
             return "" if abs(drift) < 1 else f"A rate cannot drift by {drift:g}."
@@ -13,3 +21,33 @@ class BinaryNature(Nature):
         if not 0 <= round(truth + drift, 12) <= 1:
             return f"A drift of {drift:g} takes this rate to {truth + drift:g}, outside 0 to 1."
         return ""
+
+    def parameters(
+        self, truths: Sequence[float | Beta], trials: int, rng: np.random.Generator
+    ) -> Floats:
+        def rates(truth: float | Beta) -> Floats:
+            if not isinstance(truth, Beta):
+                return np.full(trials, truth)
+            prior = truth.distribution
+            a, b = np.array(prior.shapes)[rng.choice(len(prior.shapes), trials, p=prior.weights)].T
+            return np.asarray(rng.beta(a, b))
+
+        return np.array([rates(truth) for truth in truths])
+
+    def outcomes(self, parameters: Floats, drift: Any, rng: np.random.Generator) -> Floats:
+        return np.asarray(rng.random(len(parameters)) < parameters + drift, float)
+
+    def statistics(self, outcomes: Floats) -> Counts:
+        return outcomes.astype(np.int64)[None]
+
+    def sums(self, parameters: Floats, sizes: Counts, rng: np.random.Generator) -> Counts:
+        return rng.binomial(sizes, parameters)[None]
+
+    def totals(self, counts: Totals, sums: Counts) -> BinaryTotals:
+        return BinaryTotals(counts.enrolled, counts.known, counts.pending, counts.lost, sums[0])
+
+    def event_chance(self, truth: float | Beta, drift: float) -> float:
+        return 0.0 if isinstance(truth, Beta) else truth + min(drift, 0)
+
+    def failure_chances(self, parameters: Floats) -> Floats | None:
+        return {"higher": 1 - parameters, "lower": parameters}.get(self.endpoint.better)

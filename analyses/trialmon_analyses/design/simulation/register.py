@@ -1,0 +1,64 @@
+"""The participants of a chunk's trials, kept for as long as an outcome of theirs is to come."""
+
+from datetime import date
+from typing import Any
+
+import numpy as np
+
+from ...inference import Counts
+from ...monitoring.records import DAYS, Outcomes, Participants, State
+from .moment import Moment
+from .setting import Setting
+
+#: Rows need dates even if the scenario gives none.
+_ANY_DAY = date(2000, 1, 1)
+
+
+class Register:
+    """Each column is a ring of slots by trial, laid flat. A participant's number picks the slot."""
+
+    def __init__(self, setting: Setting, trials: int) -> None:
+        self._setting, self._trials, self._slots = setting, trials, 1
+        self.day = np.zeros(trials)
+        self.arm = np.zeros(trials, np.int8)
+        self.lost = np.zeros(trials, bool)
+        self.outcomes = {name: np.zeros(trials) for name in setting.natures}
+
+    def where(self, trials: Counts | int, numbers: Counts) -> Counts:
+        return (numbers & (self._slots - 1)) * self._trials + trials
+
+    def make_room(self, participants: int) -> None:
+        """Be able to hold that many of one trial's latest participants."""
+        while self._slots < participants:
+            # In a ring repeated twice over, every number still finds its own participant.
+            self._slots *= 2
+            self.day, self.arm, self.lost = (np.tile(x, 2) for x in (self.day, self.arm, self.lost))
+            self.outcomes = {name: np.tile(each, 2) for name, each in self.outcomes.items()}
+
+    def rows(self, moment: Moment) -> Participants:
+        """One trial's participants as its look sees them, if all have been kept."""
+        setting, numbers = self._setting, np.arange(moment.enrolled.sum())
+        where = self.where(moment.trial, numbers)
+        day, lost = self.day[where], self.lost[where]
+
+        def dates(days: Any) -> Any:
+            if not setting.accrual_per_day:
+                return np.full(len(days), "NaT", DAYS)
+            return np.datetime64(setting.scenario.opens_on or _ANY_DAY) + days.astype(np.int64)
+
+        def outcomes(name: str) -> Outcomes:
+            recorded, counted = day + setting.scenario.delay_of(name), day + setting.lag(name)
+            if setting.protocol.endpoints[name].lost == "excluded":
+                counted = np.where(lost, recorded, counted)
+            state = np.where(lost, State.LOST, State.KNOWN) * (counted <= moment.day)
+            return Outcomes(
+                state, self.outcomes[name][where] * (state > 0), dates(recorded), numbers
+            )
+
+        return Participants(
+            ids=(numbers + 1).astype(str).astype(object),
+            arm=self.arm[where].astype(np.int64),
+            site=np.full(len(numbers), "", object),
+            enrolled=dates(day),
+            outcomes={name: outcomes(name) for name in setting.natures},
+        )

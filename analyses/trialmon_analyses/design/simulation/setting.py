@@ -1,0 +1,136 @@
+"""A protocol under a scenario: what a simulated trial has to follow."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from ...monitoring.protocol import AT_ONCE, Protocol, Scenario
+from ...monitoring.protocol.scenarios import DAYS_A_MONTH
+from ...monitoring.rulebook import Rulebook
+from ...monitoring.standing import setup_of
+from ...monitoring.truths import Nature, nature_of
+from ...phrasing import as_written, listed
+from ...problems import Problem
+from ...settings import MAX_PARTICIPANTS
+
+
+@dataclass(frozen=True)
+class Setting:
+    protocol: Protocol
+    scenario: Scenario
+
+    @cached_property
+    def rulebook(self) -> Rulebook:
+        return Rulebook(self.protocol)
+
+    @cached_property
+    def natures(self) -> dict[str, Nature]:
+        """The primary endpoint, and the others that rules read."""
+        protocol = self.protocol
+        names = [protocol.primary, *map(protocol.endpoint_name, self.rulebook.analyses)]
+        return {name: nature_of(protocol.endpoints[name]) for name in names}
+
+    @cached_property
+    def counted_at_once(self) -> tuple[str, ...]:
+        """The endpoints whose events a harm rule counts before their window ends."""
+        twins = [name for name in self.rulebook.analyses if name.endswith(AT_ONCE)]
+        return tuple(dict.fromkeys(map(self.protocol.endpoint_name, twins)))
+
+    def needs(self, what: str) -> bool:
+        return any(each.plugin.needs == what for each in self.rulebook.analyses.values())
+
+    @cached_property
+    def first_harm_check(self) -> int | None:
+        return min(
+            (rule.from_count for rule in self.protocol.rules if rule.from_count), default=None
+        )
+
+    @cached_property
+    def drops_arms(self) -> bool:
+        return any(rule.signal == "drop" for rule in self.protocol.rules)
+
+    @cached_property
+    def steers_by_outcome(self) -> bool:
+        allocator = self.protocol.allocator
+        return allocator.adaptive and allocator.changes == "every_outcome"
+
+    @property
+    def in_blocks(self) -> bool:
+        """Whether all the outcomes between two looks can be drawn at once."""
+        looks = self.protocol.looks
+        by_size = bool(looks.counts) and looks.count != "events"
+        one_by_one = self.steers_by_outcome or self.first_harm_check or self.needs("rows")
+        return by_size and self.scenario.is_ideal and not one_by_one
+
+    @property
+    def accrual_per_day(self) -> float:
+        """0 where the scenario has no time."""
+        return (self.scenario.accrual_per_month or 0.0) / DAYS_A_MONTH
+
+    def lag(self, endpoint: str) -> float:
+        """Days from enrolment until an outcome counts at a look."""
+        window = self.protocol.endpoints[endpoint].window_days or 0
+        return max(self.scenario.delay_of(endpoint), window) if self.accrual_per_day else 0.0
+
+    @cached_property
+    def look_days(self) -> list[int]:
+        """The end of each look's date, in days from the first enrolment."""
+        opens = self.scenario.opens_on
+        return [(day - opens).days + 1 for day in self.protocol.looks.dates] if opens else []
+
+    @cached_property
+    def planned_size(self) -> float:
+        """The planned number of participants or, where that is open, about how many it takes."""
+        protocol, looks = self.protocol, self.protocol.looks
+        if looks.dates:
+            size = 1 + self.look_days[-1] * self.accrual_per_day
+        elif looks.count == "events":
+            name = protocol.primary
+            drift, truths = self.scenario.drift_of(name), self.scenario.truths[name]
+            chances = [self.natures[name].event_chance(truths[arm], drift) for arm in protocol.arms]
+            chance = sum(map(math.prod, zip(chances, protocol.ratio, strict=True)))
+            # An adaptive rule or a drop may leave only the arm with the fewest events.
+            shifting = protocol.allocator.adaptive or self.drops_arms
+            chance = min(chances) if shifting else chance / sum(protocol.ratio)
+            size = looks.counts[-1] / chance if chance > 0 else math.inf
+        else:
+            size = looks.counts[-1]
+        return min(size, looks.max_enrolled or math.inf)
+
+    @property
+    def most_pending(self) -> float:
+        """About how many participants await an outcome at one time."""
+        return min(self.accrual_per_day * max(map(self.lag, self.natures)), self.planned_size)
+
+    @property
+    def most_enrolled(self) -> float:
+        """About how many a trial enrols if it runs to its end, replacing the lost."""
+        size = self.planned_size / (1 - max(map(self.scenario.loss_of, self.protocol.arms)))
+        if self.protocol.looks.count == "events":
+            size += self.accrual_per_day * self.lag(self.protocol.primary)
+        return min(size, self.protocol.looks.max_enrolled or math.inf)
+
+    def problems(self) -> Iterator[Problem]:
+        """What keeps these trials from being simulated."""
+        protocol, scenario, looks = self.protocol, self.scenario, self.protocol.looks
+        yield from scenario.problems(protocol.endpoints, protocol.arms)
+        if protocol.allocator.adaptive and protocol.allocator.first_memory(setup_of(protocol)).size:
+            yield Problem("", "An adaptive allocator with a memory cannot be simulated.")
+        if missing := [name for name in self.natures if name not in scenario.truths]:
+            yield Problem("", f"The scenario needs each arm's true value for {listed(missing)}.")
+        elif looks.dates and not (scenario.opens_on and scenario.accrual_per_month):
+            cause = "Looks on dates need `opens_on` and `accrual_per_month` in the scenario."
+            yield Problem("", cause)
+        elif looks.dates and self.look_days[0] < 1:
+            yield Problem(
+                "opens_on", f"This is after the first look, {as_written(looks.dates[0])}."
+            )
+        elif any(scenario.problems(protocol.endpoints, protocol.arms)):
+            return
+        elif self.most_enrolled > MAX_PARTICIPANTS:
+            yield Problem(
+                "",
+                f"Under this scenario a trial could take over {MAX_PARTICIPANTS:,} participants"
+                " to reach its final look. Give the looks a `max_enrolled`.",
+            )

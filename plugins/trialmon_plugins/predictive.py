@@ -108,7 +108,7 @@ class Predictive(Analysis):
         return Estimate(predictive_probability(self._claim, self._rates(context), to_come))
 
     def metrics(self, context: Context) -> dict[str, Estimate]:
-        return {name: self._forecast(context, name) for name in context.wanted}
+        return {name: self._forecast(context, name) for name in sorted(context.wanted)}
 
     def explain(self, context: Context, metrics: Mapping[str, Estimate]) -> Iterator[Block]:
         claimed, forecast = self._claimed(context.question), metrics[AT_FINAL]

@@ -129,4 +129,5 @@ def draw_rates(rate: Rate, rng: np.random.Generator) -> Floats:
     """One draw from each posterior of a batch."""
     drawn = np.array([rng.beta(part.a, part.b) for part in rate.components])
     weights = np.array([np.broadcast_to(part.weight, rate.shape) for part in rate.components])
-    return np.take_along_axis(drawn, pick(weights, rng.random(rate.shape))[None], axis=0)[0]
+    component = pick(weights, rng.random(rate.shape))
+    return np.asarray(np.take_along_axis(drawn, component[None], axis=0)[0])

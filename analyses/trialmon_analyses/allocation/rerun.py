@@ -96,7 +96,7 @@ class Runs:
             if most:
                 key, bound = key * (most + 1) + row, bound * (most + 1)
         _, first, which = np.unique(key, return_index=True, return_inverse=True)
-        return self.take(first, np.bincount(which, self.weight))
+        return self.take(first, np.asarray(np.bincount(which, self.weight), float))
 
     def _on(self, arm: Counts) -> Flags:
         return np.equal.outer(np.arange(self.history.setup.arms), arm)

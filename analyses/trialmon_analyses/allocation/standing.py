@@ -92,6 +92,7 @@ class Standing:
     def in_proportion(self, weights: Sequence[Any] | Floats) -> Floats:
         """Probabilities, arms first. Dropped arms get none; if the rest weigh 0, they share."""
         arms = self.setup.arms
+        open_: Any
         if self.active is None:
             shares, open_ = np.array(np.broadcast_arrays(*weights), float), np.True_
         else:

@@ -12,12 +12,13 @@ from ..allocation.induction import work_of
 from ..allocation.lattice import CountsLattice, Lattice, SwitchingLattice
 from ..inference import Counts, Floats
 from ..monitoring.protocol import Protocol, Scenario
+from ..monitoring.rulebook import Rulebook
 from ..monitoring.schedule import Place, as_planned
 from ..monitoring.standing import setup_of
 from ..monitoring.verdict import Signal
-from .adaptive_signals import SIZE_WORK, Tables, reads_a_forecast, signals_of
+from .adaptive_signals import SIZE_WORK, AdaptiveSignals, Tables
 from .results import AtLook, Characteristics, Size
-from .signal_maps import CODE, SIGNALS, SignalMaps, has_non_binding_futility
+from .signal_maps import CODE, SIGNALS, has_non_binding_futility
 from .stages import first_harm_check
 
 #: The most work for one design, in tables visited or their equivalent.
@@ -53,21 +54,21 @@ def _places(protocol: Protocol) -> Iterator[Place]:
 
 def fits(protocol: Protocol) -> bool:
     """Whether the design's signals follow from its counts, and can be summed within the budget."""
-    looks, maps = protocol.looks, SignalMaps(protocol)
+    looks, signals = protocol.looks, AdaptiveSignals(protocol)
     if not protocol.allocator.enumerable or len(protocol.arms) != 2:
         return False
     if looks.dates or looks.count == "events":
         return False
-    for name, analysis in maps.rulebook.analyses.items():
+    for name, analysis in Rulebook(protocol).analyses.items():
         if protocol.endpoint_name(name) != protocol.primary or analysis.plugin.needs == "rows":
             return False
     lattices = _lattices(protocol)
     work = sum(each.work for each in lattices) * (1 + has_non_binding_futility(protocol))
     for place in _places(protocol) if work <= MAX_WORK else ():
-        if maps.rulebook.tests(place):
+        if signals.has_rules(place):
             work += place.count * SIZE_WORK
             work += sum(each.size(place.count) for each in lattices) * _TABLE_WORK
-        if not place.final and reads_a_forecast(maps.rulebook, place):
+        if signals.reads_a_forecast(place):
             forecast = sum(map(work_of, lattices))
             work += forecast if forecast <= MAX_FORECAST_WORK else np.inf
     return work <= MAX_WORK
@@ -106,13 +107,13 @@ class _Ending:
 
 
 def _endings(protocol: Protocol, good_rates: Floats) -> Iterator[_Ending]:
-    maps, lattices = SignalMaps(protocol), _lattices(protocol)
+    signals, lattices = AdaptiveSignals(protocol), _lattices(protocol)
     # The weights of trials still running: with futility obeyed and, last, with it ignored.
     ways = 1 + has_non_binding_futility(protocol)
     running = [[np.full(1, 1 / len(lattices)) for _ in lattices] for _ in range(ways)]
     done = 0
     for place in _places(protocol):
-        if not place.final and not maps.rulebook.tests(place):
+        if not place.final and not signals.has_rules(place):
             continue
         for weights in running:
             for track, lattice in enumerate(lattices):
@@ -125,7 +126,7 @@ def _endings(protocol: Protocol, good_rates: Floats) -> Iterator[_Ending]:
         chances = _chances(tables, here[-1], good_rates)
         likely = np.flatnonzero(chances.max(axis=0) > _NEGLIGIBLE)
         tables, chances = tables.take(likely), chances[:, likely]
-        obeyed, ignored = signals_of(maps, place, tables)
+        obeyed, ignored = signals.at(place, tables)
 
         going_on = np.zeros(here.shape)
         going_on[-1, likely] = here[-1, likely] * (ignored == CODE[Signal.CONTINUE])

@@ -158,4 +158,4 @@ def assumptions(context: Context) -> Iterator[str]:
     if len(protocol.arms) > 2:
         yield "No further arm is taken to be dropped."
     if context.question.endpoint_name != protocol.primary:
-        yield f"This endpoint is taken to be independent of {spoken(protocol.primary)}, which steers."
+        yield f"This endpoint is taken to be independent of {spoken(protocol.primary)}."

@@ -1,5 +1,6 @@
 """`trialmon design`: boundaries and operating characteristics. No database, no Django."""
 
+import gc
 import json
 import sys
 from argparse import Namespace
@@ -16,6 +17,7 @@ from trialmon_analyses.design import (
     decision_tables,
     design_blocks,
     evaluate,
+    evaluate_exactly,
 )
 from trialmon_analyses.monitoring import Block, Protocol, read_protocol
 from trialmon_analyses.problems import Refusal
@@ -24,6 +26,7 @@ from .files import read
 
 
 def run(arguments: Namespace) -> int:
+    gc.freeze()  # searching the imported modules for garbage would take as long as the design
     source, protocol = read(arguments.protocol, lambda data: (data, read_protocol(data)))
     others = {str(path): read(path, read_protocol) for path in arguments.compare}
     calibration = _calibration(protocol, arguments)
@@ -35,6 +38,8 @@ def run(arguments: Namespace) -> int:
             _write(arguments.write, text)
 
     def evaluated(each: Protocol) -> tuple[Protocol, Evaluation]:
+        if arguments.tables and not arguments.json:  # tables owe nothing to simulation
+            return each, evaluate_exactly(each)
         return each, evaluate(each, estimation=arguments.estimation, **_how(arguments))
 
     _, evaluation = evaluated(protocol)

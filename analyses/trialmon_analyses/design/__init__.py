@@ -3,7 +3,14 @@
 from .boundaries import Boundary
 from .calibration import Calibration, Option, calibrate
 from .charter import decision_tables
-from .evaluation import Evaluation, check_size, evaluate, evaluate_as_run, evaluate_exactly
+from .evaluation import (
+    Evaluation,
+    check_size,
+    evaluate,
+    evaluate_as_run,
+    evaluate_exactly,
+    evaluate_scenario,
+)
 from .path import path_chart
 from .report import calibration_blocks, comparison_blocks, design_blocks, summary
 from .results import Characteristics
@@ -23,6 +30,7 @@ __all__ = [
     "evaluate",
     "evaluate_as_run",
     "evaluate_exactly",
+    "evaluate_scenario",
     "path_chart",
     "summary",
 ]

@@ -14,6 +14,7 @@ from .candidates import Brief, Candidates
 from .engines import TRIALS, Engine
 from .results import WorstCase
 from .search import first_that, teeth
+from .signal_maps import SignalMap
 from .variants import Dial, least_size, resized, rewritten, size_step
 
 #: The largest final size that is tried.
@@ -134,6 +135,7 @@ class _Search:
     #: The place among `settings` where the last search ended, as the next starts there.
     _guess: int | None = None
     _reaching: dict[int, bool] = field(default_factory=dict)
+    _harm_maps: dict[object, SignalMap] = field(default_factory=dict)
     _tries: int = 0
 
     @cached_property
@@ -147,7 +149,7 @@ class _Search:
             share = self._tries / (self._tries + (60 if size else 8))
             self.progress(share, f"Trying a threshold of {as_written(threshold)}{at}")
 
-        return Candidates(self.dial, size, self.brief, tell)
+        return Candidates(self.dial, size, self.brief, tell, self._harm_maps)
 
     def _loosest(self, holds: Callable[[float], bool]) -> float | None:
         settings, stride = self.settings, 16
@@ -163,6 +165,7 @@ class _Search:
         return None if place is None else settings[place]
 
     def option(self, size: int | None) -> Option:
+        self._harm_maps.clear()  # the figures that are reported owe nothing to another size
         candidates, level = self._candidates(size), self.level
         threshold: float | None = self.dial.value
         if level is not None:

@@ -5,10 +5,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from ..inference import Floats
+from ..monitoring.endpoints import Binary
 from ..monitoring.protocol import Scenario
 from .engines import Engine, Engines
 from .results import Characteristics, WorstCase
-from .signal_maps import SignalMaps, SimulatedMetric
+from .signal_maps import SignalMap, SignalMaps, SimulatedMetric
 from .variants import Dial, resized
 from .worst_case import worst_case
 
@@ -34,6 +35,8 @@ class Candidates:
     size: int | None
     brief: Brief
     on_try: Callable[[float], None]
+    #: Shared by all the sizes.
+    harm_maps: dict[object, SignalMap]
     #: Whether any figure so far was simulated.
     simulated: bool = False
     _metrics: dict[object, dict[str, Floats]] = field(default_factory=dict)
@@ -42,23 +45,23 @@ class Candidates:
         protocol = self.dial.turned(threshold)
         if self.size:
             protocol = resized(protocol, self.size)
-        if not with_futility:  # which also spares the forecasts that only those rules read
+        primary = protocol.endpoints[protocol.primary]
+        if isinstance(primary, Binary) and primary.knows_the_rules:
+            # The prior moves with every rule, so nothing can be kept or left out.
+            return Engines(SignalMaps(protocol), self.brief.engine)
+        if not with_futility:  # this spares the forecasts that only those rules read
             rules = [each for each in protocol.rules if each.signal != "futility" or each.binding]
             protocol = protocol.changed(rules=tuple(rules))
-        return Engines(SignalMaps(protocol, self._metrics), self.brief.engine)
+        return Engines(SignalMaps(protocol, self._metrics, self.harm_maps), self.brief.engine)
 
     def would_simulate(self) -> bool:
         engines = self._engines(self.dial.value, with_futility=True)
         return bool(engines.choose({**self.brief.nulls, **self.brief.hoped}))
 
     def _figures(self, engines: Engines, name: str, scenario: Scenario) -> Characteristics:
-        results, _ = engines.exactly({name: scenario})
-        if results:
-            return results[name]
-        from .simulation import simulate
-
-        self.simulated = True
-        return simulate(engines.protocol, scenario, trials=self.brief.trials, seed=self.brief.seed)
+        figures = engines.figures(name, scenario, trials=self.brief.trials, seed=self.brief.seed)
+        self.simulated |= figures.method == "simulation"
+        return figures
 
     def power(self, threshold: float) -> float:
         self.on_try(threshold)
@@ -82,4 +85,4 @@ class Candidates:
             with suppress(SimulatedMetric):
                 if worst := worst_case(engines.exact, scenario, self.brief.control_rates):
                     return worst.false_positives, worst
-        return self._figures(engines, name, scenario).success, None
+        return self._figures(engines, name, scenario).success_if_futility_ignored, None

@@ -19,6 +19,10 @@ TOO_LARGE = (
 )
 
 
+def explained(simulated: Characteristics, why: str) -> Characteristics:
+    return simulated.model_copy(update={"why": f"{why} {simulated.why}".strip()})
+
+
 @dataclass(frozen=True)
 class Engines:
     """The engines for one protocol."""
@@ -91,3 +95,12 @@ class Engines:
         except SimulatedMetric as cause:
             return {}, self._allowed(reasons | dict.fromkeys(mine, str(cause)))
         return dict(zip(mine, results, strict=True)), reasons
+
+    def figures(self, name: str, scenario: Scenario, *, trials: int, seed: int) -> Characteristics:
+        """One scenario, by whichever engine suits it."""
+        results, reasons = self.exactly({name: scenario})
+        if results:
+            return results[name]
+        from .simulation import simulate
+
+        return explained(simulate(self.protocol, scenario, trials=trials, seed=seed), reasons[name])

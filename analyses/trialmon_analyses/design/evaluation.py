@@ -10,9 +10,9 @@ from ..blocks import Part
 from ..monitoring.cut import Cut
 from ..monitoring.protocol import Protocol, Scenario
 from ..monitoring.schedule import Place
-from ..problems import Refusal
+from ..problems import Refusal, suggestion
 from .boundaries import Boundary, boundary_at
-from .engines import TOO_LARGE, TRIALS, Engine, Engines
+from .engines import TOO_LARGE, TRIALS, Engine, Engines, explained
 from .exact import ExactEngine, rates_of, reach_of
 from .results import Characteristics
 from .signal_maps import SignalMaps, SimulatedMetric
@@ -52,8 +52,7 @@ class Evaluation(Part):
     def with_simulated(self, name: str, result: Characteristics) -> Self:
         """This evaluation, with the result of one of the scenarios that it waited for."""
         waiting = dict(self.to_simulate)
-        explained = result.model_copy(update={"why": f"{waiting.pop(name)} {result.why}".strip()})
-        scenarios = {**self.scenarios, name: explained}
+        scenarios = {**self.scenarios, name: explained(result, waiting.pop(name))}
         return self.model_copy(update={"scenarios": scenarios, "to_simulate": waiting})
 
 
@@ -75,6 +74,16 @@ def evaluate(
     return evaluation
 
 
+def evaluate_scenario(
+    protocol: Protocol, name: str, *, engine: Engine = "auto", trials: int = TRIALS, seed: int = 0
+) -> Characteristics:
+    """One scenario's figures alone: no decision table, curve or worst case."""
+    if name not in protocol.scenarios:
+        raise Refusal(f'There is no scenario "{name}". {suggestion(name, protocol.scenarios)}')
+    engines = Engines(SignalMaps(protocol), engine)
+    return engines.figures(name, protocol.scenarios[name], trials=trials, seed=seed)
+
+
 def check_size(protocol: Protocol, *, engine: Engine = "auto", trials: int = TRIALS) -> None:
     """Refuse a design that no engine can take. This is quick, as it computes no figure."""
     _check_size(Engines(SignalMaps(protocol), engine), trials)
@@ -85,9 +94,9 @@ def _check_size(engines: Engines, trials: int) -> None:
     if not protocol.scenarios and (why := _why_no_tables(engines)):
         raise Refusal(f"There is nothing to evaluate. {why} Add a [scenarios.NAME] section.")
     for name in engines.choose(protocol.scenarios):
-        from .simulation import plan
+        from .simulation import plan_of
 
-        plan(protocol, protocol.scenarios[name], trials=trials, seed=0)
+        plan_of(protocol, protocol.scenarios[name], trials=trials, seed=0)
 
 
 def evaluate_exactly(
@@ -108,7 +117,10 @@ def evaluate_exactly(
     results, reasons = engines.exactly(protocol.scenarios, estimation=estimation)
     if not engines.obstacle:
         results = _with_worst_cases(engines.exact, results, protocol.scenarios)
-    return Evaluation(scenarios=results, to_simulate=reasons, notes=[why] if why else [], **parts)
+    notes = [why] if why else []
+    if estimation and (reasons or not all(each.estimation for each in results.values())):
+        notes.append("Bias and coverage are given for exact scenarios at fixed rates and ratio.")
+    return Evaluation(scenarios=results, to_simulate=reasons, notes=notes, **parts)
 
 
 def evaluate_as_run(protocol: Protocol, held: Sequence[tuple[Place, Cut]]) -> Evaluation:
@@ -184,8 +196,8 @@ def _curve(exact: ExactEngine) -> Curve | None:
     variance = max(0.01, *(rate * (1 - rate) for rate in covered))
     sizes = exact.looks[-1].known[: len(protocol.arms)]
     spread = _CURVE_SPREAD * math.sqrt(sum(variance / max(size, 1) for size in sizes))
-    ends = np.clip([min(covered) - spread, max(covered) + spread], 0, 1)
-    rates = np.linspace(*ends, _CURVE_POINTS).round(4).tolist()
+    low, high = max(min(covered) - spread, 0.0), min(max(covered) + spread, 1.0)
+    rates = np.linspace(low, high, _CURVE_POINTS).round(4).tolist()
     truths = [(rate, control) for rate in rates]
     if not exact.fits(reach_of(truths)):
         return None

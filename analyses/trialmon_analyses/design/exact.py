@@ -18,7 +18,7 @@ from ..monitoring.verdict import Signal
 from .estimation import Estimates
 from .recursion import TrueRate, arrivals, weighed
 from .results import AtLook, Characteristics, Size
-from .signal_maps import CODE, SIGNALS, SignalMaps
+from .signal_maps import CODE, SIGNALS, SignalMaps, reads_a_forecast
 from .stages import Reach, Stage, first_harm_check, looks_of, sides_of, with_harm_checks
 
 #: The true rates on the arm and on the control.
@@ -105,20 +105,8 @@ class ExactEngine:
 
     @cached_property
     def _forecasting(self) -> set[int]:
-        """The looks with an analysis too dear to run between looks. It is costed as a forecast."""
         rulebook = self.maps.rulebook
-        dear = {
-            name
-            for analysis in rulebook.analyses.values()
-            if not any(metric.running for metric in analysis.declared.values())
-            for name in analysis.declared
-        }
-        return {
-            look.place.index
-            for look in (self.looks if dear else ())
-            for test in rulebook.tests(look.place)
-            if any(hurdle.metric in dear for hurdle in test.hurdles)
-        }
+        return {each.place.index for each in self.looks if reads_a_forecast(rulebook, each.place)}
 
     def figures(
         self, truths: Sequence[Rates], *, estimation: bool = False

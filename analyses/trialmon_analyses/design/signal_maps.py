@@ -14,6 +14,7 @@ from ..monitoring.cut import Cut
 from ..monitoring.finding import why_it_failed
 from ..monitoring.protocol import AT_ONCE, Protocol
 from ..monitoring.rulebook import Rulebook
+from ..monitoring.schedule import Place
 from ..monitoring.verdict import Hurdle, Signal, Verdict, judge
 from ..problems import Problem, Refusal
 from .stages import Stage, Window
@@ -59,6 +60,18 @@ class SignalMap:
         return SignalMap(window, self.obeyed[where], self.ignored[where])
 
 
+def reads_a_forecast(rulebook: Rulebook, place: Place) -> bool:
+    """Whether a rule reads an analysis too dear to run between looks, as a forecast is."""
+    dear = {
+        name
+        for analysis in rulebook.analyses.values()
+        if not any(metric.running for metric in analysis.declared.values())
+        for name in analysis.declared
+    }
+    tests = rulebook.tests(place) if dear else []
+    return any(hurdle.metric in dear for test in tests for hurdle in test.hurdles)
+
+
 def has_non_binding_futility(protocol: Protocol) -> bool:
     return any(rule.signal == "futility" and not rule.binding for rule in protocol.rules)
 
@@ -70,6 +83,8 @@ class SignalMaps:
     protocol: Protocol
     #: Metrics shared with protocols that differ from this one in thresholds and settings alone.
     remembered: dict[object, dict[str, Floats]] | None = None
+    #: Maps of harm checks, shared with protocols that differ in success rules and looks alone.
+    harm_maps: dict[object, SignalMap] | None = None
     _maps: dict[object, SignalMap] = field(default_factory=dict)
 
     @cached_property
@@ -77,15 +92,26 @@ class SignalMaps:
         return Rulebook(self.protocol)
 
     def at(self, stage: Stage, window: Window) -> SignalMap:
-        key = (stage.place.kind, stage.place.index, stage.known)
-        if key not in self._maps or not self._maps[key].covers(window):
-            self._maps[key] = self._judged(stage, window)
-        return self._maps[key].part(window)
+        place, maps = stage.place, self._maps
+        key: object = (place.kind, place.index, stage.known)
+        if place.kind == "harm_check" and self.harm_maps is not None and self._harm_is_by_counts:
+            key, maps = stage.known, self.harm_maps
+        if key not in maps or not maps[key].covers(window):
+            maps[key] = self._judged(stage, window)
+        return maps[key].part(window)
+
+    @cached_property
+    def _harm_is_by_counts(self) -> bool:
+        """Whether harm checks read only metrics that are drawn between looks, whatever the plan."""
+        analyses = [self.rulebook.analyses[name] for name in self.protocol.harm_analyses]
+        return all(each.plugin.needs == "totals" for each in analyses) and not reads_a_forecast(
+            self.rulebook, Place("harm_check", 0, 0)
+        )
 
     def _judged(self, stage: Stage, window: Window) -> SignalMap:
         cut, shape = stage.grid(window), (len(window[0]), len(window[1]))
         hurdles = [each for test in self.rulebook.tests(stage.place) for each in test.hurdles]
-        metrics = {}
+        metrics: dict[str, Estimate] = {}
         for analysis in self.rulebook.analyses.values():
             if own := [each for each in hurdles if each.metric in analysis.declared]:
                 values = self._values(analysis, stage, window, {each.metric for each in own})
@@ -107,7 +133,7 @@ class SignalMaps:
         shape = len(window[0]), len(window[1])
         found = _computed(analysis, stage.grid(window), stage, wanted)
         values = {name: np.broadcast_to(each, shape).astype(float) for name, each in found.items()}
-        if self.remembered is not None:
+        if self.remembered is not None and stage.place.kind == "planned":
             kept = sum(each.size for entry in self.remembered.values() for each in entry.values())
             if kept < _MOST_REMEMBERED:
                 self.remembered[key] = values

@@ -12,7 +12,7 @@ from .recursion import success_if_futility_ignored
 from .results import WorstCase
 from .stages import Reach, sides_of
 
-_NEARBY = (1, 0.1, 0.05, 0.02, 0)  # how far from the scenario's rate to search, as size allows
+_NEARBY = (1, 0.1, 0.05, 0.02, 0.01)  # how far from the scenario's rate to search, as size allows
 _PEAKS = 4  # the highest points of the first search, each of which is climbed
 _ZOOMS = 3
 
@@ -33,7 +33,7 @@ def _null_line(
         odds = arm / (1 - arm) / (control / (1 - control))
         return lambda rate: (odds * rate / (1 - rate + odds * rate)).clip(0, 1), (0, 1)
     gap = arm - control
-    return lambda rate: (rate + gap).clip(0, 1), (max(-gap, 0), min(1 - gap, 1))
+    return lambda rate: (rate + gap).clip(0, 1), (max(0, -gap), min(1 - gap, 1))
 
 
 def worst_case(

@@ -12,6 +12,8 @@ from .plan import Plan
 from .sums import Ends, Sums, sums_of
 from .timeline import Timeline
 
+_SUCCESS = ENDINGS.index(Signal.SUCCESS)
+
 
 def run_chunk(plan: Plan, chunk: int) -> Sums:
     """The sums of one chunk, as plain JSON. They depend on the plan and this number alone."""
@@ -64,9 +66,6 @@ class _Run:
         first = _first_of_each(moment, for_good != GOES_ON)
         ends.success_if_futility_ignored[moment.trial[first]] = for_good[first] == _SUCCESS
         self._cohort.running[moment.trial[first]] = False
-
-
-_SUCCESS = ENDINGS.index(Signal.SUCCESS)
 
 
 def _first_of_each(moment: Moment, chosen: Flags) -> Counts:

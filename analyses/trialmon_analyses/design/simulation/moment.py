@@ -85,7 +85,7 @@ class Moment:
         """Where each table first occurs and which each trial has, if enough are the same."""
         tables = [self.enrolled, self.active, self.latest]
         tables += [*self.counted.values(), *self.recorded.values()]
-        columns = np.concatenate([each.reshape(-1, len(self)) for each in tables])
+        columns: Any = np.concatenate([each.reshape(-1, len(self)) for each in tables])
         if columns.dtype.kind != "i":
             return None
         columns -= columns.min(axis=1, keepdims=True)

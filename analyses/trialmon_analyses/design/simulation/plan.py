@@ -37,8 +37,14 @@ _FREE = _Cost(0, 0)
 _PARTICIPANT = _Cost(150e-6, 0.1e-6)
 _STEERING = _Cost(50e-6, 0.02e-6)
 _POSTERIOR = _Cost(300e-6, 1.5e-6)  # for each arm
-_FORECAST_OF_A_PLACE = _Cost(5e-6, 0.3e-6)
-_ROWS = _Cost(0, 1e-3)
+# For each place left. Trials whose arms have the same sizes share most of a forecast's work.
+_SHARED_FORECAST = _Cost(15e-6, 0.02e-6)
+_OWN_FORECAST = _Cost(50e-6, 0.2e-6)
+# Under an adaptive rule a forecast is summed in a small trial, and else is simulated itself.
+_SMALL_TRIAL = 200
+_SUMMED_FORECAST = _Cost(0.2, 50e-6)
+_SIMULATED_FORECAST = _Cost(0.5, 25e-3)
+_ROWS_OF_100 = _Cost(0, 10e-3)
 
 
 @dataclass(frozen=True)
@@ -100,11 +106,21 @@ class Plan:
                 continue
             cost += _POSTERIOR * len(setting.protocol.arms)
             if analysis.plugin.needs == "rows":
-                cost += _ROWS * (1 + setting.most_enrolled / 100)
+                cost += _ROWS_OF_100 * (1 + setting.most_enrolled / 100)
             elif not any(metric.running for metric in analysis.declared.values()):
-                places = setting.most_enrolled / 2 * len(analysis.questions)
-                cost += _FORECAST_OF_A_PLACE * places
+                # What is too dear to draw between looks is costed as a forecast.
+                cost += self._forecast * len(analysis.questions)
         return cost
+
+    @property
+    def _forecast(self) -> _Cost:
+        setting = self.setting
+        allocator, size = setting.protocol.allocator, setting.most_enrolled
+        if allocator.adaptive:
+            summed = allocator.enumerable and size <= _SMALL_TRIAL
+            return _SUMMED_FORECAST if summed else _SIMULATED_FORECAST
+        shared = setting.scenario.is_ideal and not setting.drops_arms
+        return (_SHARED_FORECAST if shared else _OWN_FORECAST) * (size / 2)
 
 
 def plan_of(protocol: Protocol, scenario: Scenario, *, trials: int, seed: int) -> Plan:

@@ -4,8 +4,9 @@ from datetime import date
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ...inference import Counts
+from ...inference import Counts, Flags, Floats
 from ...monitoring.records import DAYS, Outcomes, Participants, State
 from .moment import Moment
 from .setting import Setting
@@ -19,20 +20,21 @@ class Register:
 
     def __init__(self, setting: Setting, trials: int) -> None:
         self._setting, self._trials, self._slots = setting, trials, 1
-        self.day = np.zeros(trials)
-        self.arm = np.zeros(trials, np.int8)
-        self.lost = np.zeros(trials, bool)
+        self.day: Floats = np.zeros(trials)
+        self.arm: NDArray[np.int8] = np.zeros(trials, np.int8)
+        self.lost: Flags = np.zeros(trials, bool)
         self.outcomes = {name: np.zeros(trials) for name in setting.natures}
 
     def where(self, trials: Counts | int, numbers: Counts) -> Counts:
-        return (numbers & (self._slots - 1)) * self._trials + trials
+        return np.asarray((numbers & (self._slots - 1)) * self._trials + trials)
 
     def make_room(self, participants: int) -> None:
         """Be able to hold that many of one trial's latest participants."""
         while self._slots < participants:
             # In a ring repeated twice over, every number still finds its own participant.
             self._slots *= 2
-            self.day, self.arm, self.lost = (np.tile(x, 2) for x in (self.day, self.arm, self.lost))
+            self.day, self.arm = np.tile(self.day, 2), np.tile(self.arm, 2)
+            self.lost = np.tile(self.lost, 2)
             self.outcomes = {name: np.tile(each, 2) for name, each in self.outcomes.items()}
 
     def rows(self, moment: Moment) -> Participants:

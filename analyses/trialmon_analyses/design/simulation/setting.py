@@ -114,7 +114,9 @@ class Setting:
     def problems(self) -> Iterator[Problem]:
         """What keeps these trials from being simulated."""
         protocol, scenario, looks = self.protocol, self.scenario, self.protocol.looks
-        yield from scenario.problems(protocol.endpoints, protocol.arms)
+        if faults := list(scenario.problems(protocol.endpoints, protocol.arms)):
+            yield from faults
+            return
         if protocol.allocator.adaptive and protocol.allocator.first_memory(setup_of(protocol)).size:
             yield Problem("", "An adaptive allocator with a memory cannot be simulated.")
         if missing := [name for name in self.natures if name not in scenario.truths]:
@@ -126,8 +128,6 @@ class Setting:
             yield Problem(
                 "opens_on", f"This is after the first look, {as_written(looks.dates[0])}."
             )
-        elif any(scenario.problems(protocol.endpoints, protocol.arms)):
-            return
         elif self.most_enrolled > MAX_PARTICIPANTS:
             yield Problem(
                 "",

@@ -133,7 +133,8 @@ def _figures(
     for chunk in chunks:
         for look, code, trials in chunk["endings"]:
             endings[look, code] += trials
-        sizes.update({size: trials for size, trials in chunk["sizes"]})  # noqa: C416
+        for size, trials in chunk["sizes"]:
+            sizes[size] += trials
 
     def chances(counts: Counts, *omitted: Signal) -> dict[str, float]:
         pairs = zip(ENDINGS, counts.tolist(), strict=True)

@@ -114,7 +114,8 @@ class Timeline(Cohort):
         if self._looks.dates:
             end = self.setting.look_days[look]
             self.now.day[trials[day >= end]] = end
-            trials, day, *days = (each[day < end] for each in (trials, day, *days))
+            early = day < end
+            trials, day, days = trials[early], day[early], [each[early] for each in days]
         self.now.day[trials] = day
         arriving = np.ones(len(trials), bool)
         for wave, each in zip(self._delayed, days, strict=True):
@@ -215,22 +216,22 @@ class Timeline(Cohort):
         for entry in wave.entries:
             nature = self.setting.natures[entry.endpoint]
             tally = entry.tally.reshape(len(entry.tally), -1)
-            outcomes, known = register.outcomes[entry.endpoint][where], np.s_[:]
+            outcomes = register.outcomes[entry.endpoint][where]
+            known: Any = slice(None)
             if any_lost and entry.lost:
                 tally[LOST][cell[lost]] += 1
             if any_lost and nature.endpoint.lost == "worst":
                 outcomes[lost] = nature.endpoint.extreme(1, good=False)
             elif any_lost:
-                known = np.flatnonzero(~lost)  # type: ignore[assignment]
+                known = ~lost
                 if entry.lost and entry.tally is primary:
                     self._pending[trials[lost]] -= 1
                     self._left_out[trials[lost]] += 1
             if entry.known:
-                statistics = nature.statistics(outcomes[known])
-                for row, added in zip(
-                    (KNOWN, *range(SUMS, len(tally))), (1, *statistics), strict=True
-                ):
-                    tally[row][cell[known]] += added
+                cells, statistics = cell[known], nature.statistics(outcomes[known])
+                tally[KNOWN][cells] += 1
+                for sums, added in zip(tally[SUMS:], statistics, strict=True):
+                    sums[cells] += added
                 if entry.tally is primary:
                     self._count(trials[known], arm[known], statistics[0])
 
@@ -239,7 +240,7 @@ class Timeline(Cohort):
         now, protocol = self.now, self.setting.protocol
         self._pending[trials] -= 1
         if self._looks.count != "enrolled":
-            now.count[trials] += events if self._looks.count == "events" else 1
+            now.count[trials] += events.astype(np.int64) if self._looks.count == "events" else 1
         if self.setting.steers_by_outcome:
             now.latest[LATEST_ARM, trials] = arm
             good = protocol.endpoints[protocol.primary].better != "lower"

@@ -9,11 +9,17 @@ from .bayes_factors import (
     log_bf_equal_rates,
     log_bf_point_null,
 )
+from .binomial_test import BinomialTest
 from .claim import ONE_ARM_PARAMETERS, TWO_ARM_PARAMETERS, Claim, parameter_of
 from .comparison import Difference, OddsRatio, Ratio
+from .crossing import LooksAhead
 from .distribution import Distribution, Interval
 from .forecast import predictive_probability, winning_counts
+from .futures import ImproperBeta, Progress
+from .priors import effective_sample_size, robustified
 from .rate import JEFFREYS, SHAPE_LIMITS, UNIFORM, BetaPrior, Odds, Rate
+from .spending import AlphaSpending
+from .z_test import TwoRateTest
 
 __all__ = [
     "EVIDENCE_SCALE",
@@ -23,8 +29,10 @@ __all__ = [
     "TIE",
     "TWO_ARM_PARAMETERS",
     "UNIFORM",
+    "AlphaSpending",
     "Alternative",
     "BetaPrior",
+    "BinomialTest",
     "Claim",
     "Counts",
     "Difference",
@@ -32,16 +40,22 @@ __all__ = [
     "Evidence",
     "Flags",
     "Floats",
+    "ImproperBeta",
     "Interval",
+    "LooksAhead",
     "Odds",
     "OddsRatio",
+    "Progress",
     "Rate",
     "Ratio",
     "Side",
+    "TwoRateTest",
+    "effective_sample_size",
     "evidence_of",
     "log_bf_equal_rates",
     "log_bf_point_null",
     "parameter_of",
     "predictive_probability",
+    "robustified",
     "winning_counts",
 ]

@@ -62,7 +62,7 @@ class LooksAhead:
         """The chance of crossing any boundary to come, for however large a batch.
 
         It is smooth in z, so it is interpolated from a fixed lattice. A single look takes the
-        same route as a whole design, and so they agree.
+        same route as a whole design, and they agree to about 1e-10.
         """
         narrowest = (np.sqrt(self._ahead * self.now) / self.information).min()
         spacing = float(narrowest) / _POINTS_PER_SD

@@ -3,11 +3,11 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import lru_cache, reduce
 from typing import Self
 
 import numpy as np
-from scipy.special import betaincinv
+from scipy.special import betaincinv, gammaln
 
 from .basics import Counts, Floats, Side, as_counts
 from .distribution import Distribution
@@ -15,6 +15,7 @@ from .special import log_beta, log_lower_tail, lower_tail
 
 SHAPE_LIMITS = (0.001, 1e6)
 """The prior shapes over which the numbers are known to be right."""
+_MANY = 12  # more betas than a protocol can list
 
 
 @dataclass(frozen=True, init=False)
@@ -129,6 +130,8 @@ class Rate(Distribution):
     def predictive(self, more: int | Counts) -> Floats:
         """The masses of 0, 1, ... events among `more` further outcomes, on the last axis."""
         more = as_counts(more, "The number of outcomes to come")
+        if len(self.components) > _MANY and (finals := np.unique(self.total + more)).size == 1:
+            return self._predictive_by_marginals(more, int(finals[0]))
         longest = int(more.max(initial=0) if more.ndim else more)
         count = np.arange(float(longest))
         left = more[..., None] - count
@@ -159,11 +162,25 @@ class Rate(Distribution):
             logs.append(part.log_weight + log_lower_tail(*tail).reshape(self.shape))
         return np.asarray(reduce(np.logaddexp, logs))
 
-    def _log_joints(self) -> list[Floats]:
-        return [
-            math.log(weight) + log_beta(part.a, part.b) - log_beta(*np.array(shapes))
-            for (shapes, weight), part in zip(self.prior.in_use, self.components, strict=True)
+    def _predictive_by_marginals(self, more: Counts, final: int) -> Floats:
+        """For a mixture of many betas: one table of final marginals serves the whole batch."""
+        count = np.arange(more.max() + 1)
+        left = more[..., None] - count
+        orders = -gammaln(count + 1.0) - gammaln(np.maximum(left, 0) + 1.0)
+        ends = _final_marginals(self.prior, final)[
+            np.minimum(self.events[..., None] + count, final)
         ]
+        logs = np.where(left >= 0, orders + ends, -np.inf)
+        masses = np.exp(logs - logs.max(axis=-1, keepdims=True))
+        masses /= masses.sum(axis=-1, keepdims=True)
+        return np.broadcast_to(masses, np.broadcast_shapes((*self.shape, 1), masses.shape)).copy()
+
+    def _log_joints(self) -> Floats:
+        """For each beta, on the first axis."""
+        shapes, weights = zip(*self.prior.in_use, strict=True)
+        a, b = np.reshape(np.transpose(shapes), (2, -1, *[1] * len(self.shape)))
+        before = np.log(weights).reshape(a.shape) - log_beta(a, b)
+        return np.asarray(before + log_beta(a + self.events, b + (self.total - self.events)))
 
     def _mixed(self, values: list[Floats]) -> Floats:
         if len(values) == 1:
@@ -199,6 +216,11 @@ class Rate(Distribution):
             (part.weight, Rate(BetaPrior(*shapes), self.events, self.total))
             for (shapes, _), part in zip(self.prior.in_use, self.components, strict=True)
         ]
+
+
+@lru_cache(maxsize=16)
+def _final_marginals(prior: BetaPrior, final: int) -> Floats:
+    return prior.updated(np.arange(final + 1), final).log_marginal()
 
 
 @dataclass(frozen=True, eq=False)

@@ -23,6 +23,8 @@ from .schedule import Place, as_planned
 from .verdict import Signal
 
 MAX_ROUNDS = 8
+#: The interim looks and harm checks, times the final size.
+MAX_WORK = 40_000
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,8 @@ def stopping_prior_problems(protocol: Protocol, endpoint: str) -> Iterator[Probl
         needs.append("looks that count outcomes")
     elif looks.counts[-1] > MAX_SIZE:
         needs.append(f"a final look at no more than {MAX_SIZE:,} outcomes")
+    elif len(list(_places(protocol))) > (most := MAX_WORK // looks.counts[-1]):
+        needs.append(f"no more than {most:,} interim looks and harm checks, at this final size")
     for need in needs:
         yield Problem("", f'The prior "sequential_jeffreys" of {endpoint} needs {need}.')
 
@@ -115,11 +119,16 @@ def _sizes(protocol: Protocol, prior: BetaPrior) -> Floats:
         if analysis.plugin.needs == "rows"
     )
 
-    def stops(place: Place) -> Flags:
-        every_count = BinaryTotals.of(np.arange(place.count + 1), place.count)
-        signals = rulebook.judge(Cut({name: (every_count,)}), place).signals
-        stopped = signals[Signal.SUCCESS] | signals[Signal.FUTILITY] | signals[Signal.HARM]
-        return np.broadcast_to(stopped, place.count + 1)
-
-    by_count = {place.count: stops(place) for place in _places(protocol)}
-    return sizes_at_stopping(by_count, protocol.looks.counts[-1])
+    stops: dict[int, Flags] = {}
+    fewest_events = fewest_others = 0  # among the trials still running, so as to judge no others
+    for place in _places(protocol):
+        events = np.arange(fewest_events, place.count + 1 - fewest_others)
+        signals = rulebook.judge(
+            Cut({name: (BinaryTotals.of(events, place.count),)}), place
+        ).signals
+        stops[place.count] = stopped = np.ones(place.count + 1, bool)
+        stopped[events] = signals[Signal.SUCCESS] | signals[Signal.FUTILITY] | signals[Signal.HARM]
+        if stopped.all():
+            break
+        fewest_events, fewest_others = int(stopped.argmin()), int(stopped[::-1].argmin())
+    return sizes_at_stopping(stops, protocol.looks.counts[-1])

@@ -9,7 +9,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 import numpy as np
 from pydantic import AfterValidator, Field, PlainValidator, field_validator, model_validator
 
-from ...inference import BetaPrior, Floats
+from ...inference import JEFFREYS, BetaPrior, Floats
 from ...inference.priors import effective_sample_size, robustified
 from ...phrasing import as_written, listed, number
 from ...problems import Problem, suggestion
@@ -140,9 +140,9 @@ class Binary(Endpoint):
         return self.prior.get(arm) or self.prior[ALL_ARMS]
 
     def prior_of(self, arm: str) -> BetaPrior:
-        if isinstance(stated := self._stated_prior(arm), str):
-            raise TypeError("this prior depends on the whole protocol: use Question.prior_of")
-        return stated.distribution
+        """The prior apart from the stopping rules. An analysis asks `Question.prior_of`."""
+        stated = self._stated_prior(arm)
+        return JEFFREYS if isinstance(stated, str) else stated.distribution
 
     @property
     def tally_fields(self) -> tuple[str, ...]:

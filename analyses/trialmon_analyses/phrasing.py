@@ -60,10 +60,13 @@ def number(value: float, thresholds: Sequence[float] = ()) -> str:
 
 
 def as_written(value: float | date) -> str:
-    """A value from the protocol, in full."""
+    """A value from the protocol: in full, unless it is an endless fraction such as 7/17."""
     if isinstance(value, date):
         return f"{value.day} {value:%B %Y}"
-    return f"{value:,.12g}".replace("-", "−")
+    endless = not math.isclose(value, float(f"{value:.9g}"), rel_tol=1e-13) and abs(value) < 1e3
+    return (f"{value:.5g}…" if endless and value % 1 < 0.999 else f"{value:,.12g}").replace(
+        "-", "−"
+    )
 
 
 def listed(items: Iterable[str], joint: str = "and") -> str:

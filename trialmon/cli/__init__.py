@@ -1,6 +1,7 @@
 """The `trialmon` command. Each subcommand is a module, imported only when it is run."""
 
 import argparse
+import os
 import sys
 from collections.abc import Sequence
 from datetime import date
@@ -34,6 +35,12 @@ def _parser() -> argparse.ArgumentParser:
 
     design = commands.add_parser("design", help="boundaries and operating characteristics")
     _design_options(design)
+
+    verify = commands.add_parser("verify", help="replay every assignment made on this server")
+    verify.add_argument("trial", nargs="?", help="a trial's id, as in its address; default: all")
+
+    manage = commands.add_parser("manage", help="Django's commands, such as createsuperuser")
+    manage.add_argument("words", nargs=argparse.REMAINDER, metavar="COMMAND")
     return parser
 
 
@@ -66,4 +73,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     except Refusal as refusal:
         print(refusal, file=sys.stderr)
         return 2
+    except BrokenPipeError:
+        # The reader has had enough, as `head` does. Python would complain again at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
     return status

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..blocks import Block, Part
 from ..deadline import in_time
-from ..phrasing import spoken
+from ..phrasing import capitalised, spoken
 from ..problems import Refusal
 from .analyses import BoundAnalysis, bind
 from .contract import ANALYSES, Estimate, Metric
@@ -38,8 +38,8 @@ class Finding(Part):
 
     @property
     def heading(self) -> str:
-        name = spoken(self.analysis)
-        return f"{self.title} ({name})" if self.title else name
+        name = capitalised(spoken(self.analysis))
+        return name if self.title in {"", name} else f"{name} · {self.title}"
 
     @property
     def estimates(self) -> dict[str, Estimate]:

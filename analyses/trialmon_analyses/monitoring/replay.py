@@ -50,7 +50,7 @@ def refuse_unless_replayable(protocol: Protocol, records: Records) -> None:
         )
 
 
-def _order(protocol: Protocol, participants: Participants) -> tuple[Participants, Dates]:
+def in_replay_order(protocol: Protocol, participants: Participants) -> tuple[Participants, Dates]:
     """The participants in the order that they add to the count, and the date each does."""
     if protocol.looks.count == "enrolled":
         ordered = participants.take(np.argsort(participants.enrolled, kind="stable"))
@@ -65,7 +65,7 @@ def cut_at(protocol: Protocol, records: Records, moment: Moment) -> Cut:
     """What was known at a moment of the past."""
     if not isinstance(records, Participants):
         return cut_of(protocol, records, moment.on)
-    ordered, dates = _order(protocol, records)
+    ordered, dates = in_replay_order(protocol, records)
     beyond = np.arange(len(ordered)) >= (len(ordered) if moment.rows is None else moment.rows)
     if moment.on is None:
         return cut_of(protocol, ordered.take(~beyond), None, path=True)
@@ -90,7 +90,7 @@ def _moments(protocol: Protocol, records: Records, today: date) -> Iterator[Mome
     if not isinstance(records, Participants):
         yield from (Moment(entry.date) for entry in records)
         return
-    ordered, dates = _order(protocol, records)
+    ordered, dates = in_replay_order(protocol, records)
     endpoint, outcomes = protocol.endpoints[protocol.primary], ordered.outcomes[protocol.primary]
     known = outcomes.state == State.KNOWN
     imputed = (outcomes.state == State.LOST) & (endpoint.lost == "worst")

@@ -33,23 +33,31 @@ def incomplete(protocol: Protocol, tallies: Iterable[Tally]) -> Iterator[Problem
             yield Problem(str(day), f"There are no totals for {listed(missing)}.")
 
 
-def falls(protocol: Protocol, tallies: Iterable[Tally]) -> Iterator[Problem]:
-    """Where a cumulative count is lower than on the date before."""
-    for (_, before), (day, after) in pairwise(_by_date(tallies)):
-        for key, tally in after.items():
-            yield from fallen(protocol, before[key], tally, str(day))
+@dataclass(frozen=True)
+class Fall:
+    """A cumulative count that is lower than on the date before."""
+
+    subject: str
+    before: float
+    after: float
+
+    @property
+    def problem(self) -> Problem:
+        return Problem(self.subject, f"This count falls from {self.before:,} to {self.after:,}.")
 
 
-def fallen(protocol: Protocol, before: Tally, after: Tally, place: str) -> Iterator[Problem]:
-    endpoint = protocol.endpoints[after.endpoint]
-    old, new = (
-        {**each.counts, "enrolled": endpoint.tallied(each.counts).enrolled}
-        for each in (before, after)
-    )
-    for name in (*endpoint.cumulative_fields, "lost", "enrolled"):
-        if new[name] < old[name]:
-            what = f'"{name}" for {after.endpoint} on {after.arm}'
-            yield Problem(place, f"The count {what} falls from {old[name]:,} to {new[name]:,}.")
+def falls(protocol: Protocol, tallies: Iterable[Tally]) -> Iterator[Fall]:
+    for (_, earlier), (day, later) in pairwise(_by_date(tallies)):
+        for (name, arm), tally in later.items():
+            endpoint = protocol.endpoints[name]
+            before, after = (
+                {**each.counts, "enrolled": int(endpoint.tallied(each.counts).enrolled)}
+                for each in (earlier[name, arm], tally)
+            )
+            for count in (*endpoint.cumulative_fields, "lost", "enrolled"):
+                if after[count] < before[count]:
+                    subject = f'{day}, "{count}" for {name} on {arm}'
+                    yield Fall(subject, before[count], after[count])
 
 
 def dated_totals(protocol: Protocol, tallies: Iterable[Tally]) -> tuple[DatedTotals, ...]:

@@ -9,15 +9,14 @@ import numpy as np
 from ..monitoring.protocol import DateColumn, Protocol
 from ..monitoring.records import DAYS, Outcomes, Participants, State
 from ..phrasing import listed
-from ..problems import refuse_if_any
 from .cells import BLANKS, Cells, code_table
-from .sheet import Sheet, plain, read_sheet
+from .sheet import plain, read_sheet
 
 MAX_ID_LENGTH = 100
 Outcome = tuple[State, float]
 
 
-def _columns(protocol: Protocol, *, need_ids: bool) -> Iterator[tuple[str, bool]]:
+def columns_of(protocol: Protocol, *, need_ids: bool) -> Iterator[tuple[str, bool]]:
     """Each column that is read, and whether the file must have it."""
     columns = protocol.columns
     windowed = any(each.window_days for each in protocol.endpoints.values())
@@ -86,17 +85,10 @@ def _check_dates(
                 cells.fault(row, "", f"The {name} outcome is dated {day}, before enrolment.")
 
 
-def _sheet(protocol: Protocol, data: bytes, *, need_ids: bool) -> Sheet:
-    columns = list(_columns(protocol, need_ids=need_ids))
-    sheet = read_sheet(data, [name for name, _ in columns])
-    read = [name for name, required in columns if required or sheet.has(name)]
-    refuse_if_any(problem for name in read for problem in sheet.lacks(name))
-    return sheet
-
-
 def read_participants(protocol: Protocol, data: bytes, *, need_ids: bool = False) -> Participants:
     """Every participant in a file, or a Refusal that lists every faulty row."""
-    sheet, columns = _sheet(protocol, data, need_ids=need_ids), protocol.columns
+    sheet = read_sheet(data, dict(columns_of(protocol, need_ids=need_ids)))
+    columns = protocol.columns
     cells = Cells(protocol, sheet)
     id_column = columns.participant.column or "participant"
     ids: list[Any] = [str(number) for number in range(1, len(sheet.rows) + 1)]

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 import unicodedata
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
 
@@ -81,7 +81,8 @@ def _header(text: str, expected: Collection[str]) -> tuple[str, int]:
     return best[-1], -best[-2]
 
 
-def read_sheet(data: bytes, expected: Collection[str]) -> Sheet:
+def read_sheet(data: bytes, expected: Mapping[str, bool]) -> Sheet:
+    """`expected` has each column that will be read, and whether the file must have it."""
     text = text_of(data)
     if not text.strip():
         raise Refusal("The file is empty.")
@@ -97,6 +98,8 @@ def read_sheet(data: bytes, expected: Collection[str]) -> Sheet:
         raise Refusal(f"The file has more than the limit of {MAX_ROWS:,} rows.")
     numbers = [number for number, row in enumerate(body, above + 2) if "".join(row).strip()]
     sheet = Sheet(header, [rows[number - 1] for number in numbers], numbers, above + 1)
+    read = [name for name, required in expected.items() if required or sheet.has(name)]
+    refuse_if_any(problem for name in read for problem in sheet.lacks(name))
     refuse_if_any(_misshapen(sheet))
     return sheet
 

@@ -11,16 +11,25 @@ from .sheet import plain, read_sheet
 OPTIONAL = ("pending", "lost")
 
 
+def _counted(protocol: Protocol) -> list[str]:
+    fields = (field for each in protocol.endpoints.values() for field in each.tally_fields)
+    return list(dict.fromkeys(fields))
+
+
+def columns_of_totals(protocol: Protocol) -> dict[str, bool]:
+    """Each column that is read, and whether the file must have it."""
+    return {
+        "date": True,
+        protocol.columns.arm.column or "arm": len(protocol.arms) > 1,
+        "endpoint": len(protocol.endpoints) > 1,
+        **dict.fromkeys(_counted(protocol), True),
+        **dict.fromkeys(OPTIONAL, False),
+    }
+
+
 def read_tallies(protocol: Protocol, data: bytes) -> list[Tally]:
     fields = {name: each.tally_fields for name, each in protocol.endpoints.items()}
-    counted = list(dict.fromkeys(field for each in fields.values() for field in each))
-    arm_column = protocol.columns.arm.column or "arm"
-    optional = {arm_column: len(protocol.arms) == 1, "endpoint": len(fields) == 1}
-    optional |= dict.fromkeys(["date", *counted], False) | dict.fromkeys(OPTIONAL, True)
-    sheet = read_sheet(data, optional)
-    read = [name for name, spared in optional.items() if sheet.has(name) or not spared]
-    refuse_if_any(problem for name in read for problem in sheet.lacks(name))
-
+    sheet = read_sheet(data, columns_of_totals(protocol))
     cells = Cells(protocol, sheet)
     endpoints: list[Any] = [protocol.primary] * len(sheet.rows)
     if sheet.has("endpoint"):
@@ -31,7 +40,7 @@ def read_tallies(protocol: Protocol, data: bytes) -> list[Tally]:
         if plain(text) in BLANKS:
             cells.fault(row, "date", "These totals have no date.")
     arms: list[Any] = cells.arms()
-    counts: dict[str, list[Any]] = {name: cells.counts(name) for name in counted}
+    counts: dict[str, list[Any]] = {name: cells.counts(name) for name in _counted(protocol)}
     counts |= {name: cells.counts(name, blank=0) for name in OPTIONAL}
     cells.refuse_if_faulty()
 

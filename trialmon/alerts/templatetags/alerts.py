@@ -1,0 +1,18 @@
+from django import template
+
+from trialmon.access.models import User
+from trialmon.alerts.inbox import alerts_of
+from trialmon.alerts.models import Alert
+from trialmon.trials.models import Member
+
+register = template.Library()
+
+
+@register.simple_tag
+def unread_alerts(user: User) -> int:
+    return alerts_of(user).filter(read_at=None).count()
+
+
+@register.simple_tag
+def newest_unread_alert(member: Member) -> Alert | None:
+    return alerts_of(member.user).filter(member=member, read_at=None).first()

@@ -1,0 +1,1 @@
+"""Work outside requests: the Celery app, its broker, and the sweeper."""

@@ -1,0 +1,1 @@
+"""The home page and each trial's dashboard."""

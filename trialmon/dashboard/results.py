@@ -1,0 +1,81 @@
+"""What a reader of results sees on the dashboard. Nothing in it is later than the latest cut."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from trialmon.enrolment.panel import panel as allocation_panel
+from trialmon.looks.gate import looks_for
+from trialmon.looks.models import Look
+from trialmon.planning.panel import panel as design_panel
+from trialmon.trials.models import Member
+from trialmon_analyses.blocks import Block, Chart, Table
+from trialmon_analyses.monitoring import Signal
+from trialmon_analyses.monitoring.finding import Finding
+from trialmon_analyses.monitoring.sentences import totals_table
+
+from .accrual import accrual_chart
+from .timeline import Timeline
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    text: list[Block]
+    charts: list[Block]
+    failure: str = ""
+
+    @classmethod
+    def of(cls, title: str, blocks: Iterable[Block], failure: str = "") -> "Section":
+        section = cls(title, [], [], failure)
+        for block in blocks:
+            (section.charts if isinstance(block, Chart) else section.text).append(block)
+        return section
+
+
+@dataclass(frozen=True)
+class Results:
+    latest: Look
+    #: The first look to give each signal that the latest does not repeat.
+    earlier_signals: list[Look]
+    totals: list[Table]
+    sections: list[Section]
+
+
+def _section(finding: Finding, timeline: Timeline) -> Section:
+    return Section.of(
+        finding.heading, [*timeline.charts(finding), *finding.blocks], finding.failure
+    )
+
+
+def _outcomes_by_arm(look: Look, endpoint: str) -> Table:
+    """The look's table of totals, cut down to fit beside the answer."""
+    table = totals_table(look.protocol, look.cut, endpoint)
+    header, *rows = ([row[0], row[2]] for row in [table.header, *table.rows])
+    return Table(title="At the latest look", header=header, rows=rows)
+
+
+def results_for(member: Member) -> Results | None:
+    finished = looks_for(member).exclude(finished_at=None)
+    # A look stands until its rerun has finished.
+    standing = finished.filter(superseded_by__finished_at=None)
+    looks = list(standing.defer("stored_cut", "accrual", "stored_conclusion"))
+    if not looks:
+        return None
+    latest = looks[-1] = finished.get(pk=looks[-1].pk)
+    first_to_give = {look.signal: look for look in reversed(looks)}
+    usual = {latest.signal, Signal.CONTINUE}
+    earlier = [look for signal, look in first_to_give.items() if signal not in usual]
+    totals = [_outcomes_by_arm(latest, name) for name in latest.cut.totals]
+    # A harm check runs only the analyses of the harm rules, so the charts end at a full look.
+    full = [look for look in looks if look.kind != "harm_check"] or looks
+    timeline = Timeline(latest.protocol, full)
+    sections = [
+        *(_section(finding, timeline) for finding in full[-1].findings),
+        Section.of("Against the design", design_panel(member, full)),
+        Section.of(
+            "Allocation and accrual", [*accrual_chart(full[-1]), *allocation_panel(member, full)]
+        ),
+    ]
+    return Results(
+        latest, earlier, totals, [s for s in sections if s.text or s.charts or s.failure]
+    )

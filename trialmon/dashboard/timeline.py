@@ -1,0 +1,200 @@
+"""Metrics over time, as charts. They are drawn from declarations, so any plugin gets them."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from trialmon.looks.models import Look
+from trialmon_analyses.blocks import Axis, Band, Chart, Mark, Series, Table
+from trialmon_analyses.inference import EVIDENCE_SCALE
+from trialmon_analyses.monitoring import Metric, Protocol
+from trialmon_analyses.monitoring.analyses import thresholds_of
+from trialmon_analyses.monitoring.finding import Finding
+from trialmon_analyses.monitoring.schedule import Place, as_planned
+from trialmon_analyses.monitoring.verdict import tests_at
+from trialmon_analyses.phrasing import as_written, capitalised, power_of_ten, spoken
+
+OUTCOMES = Axis(title="Outcomes known")
+PROBABILITY = Axis(title="Probability", scale="probability")
+PATH_NOTE = "The path between looks is description only. Rules apply at the looks."
+#: With more looks than this, marking each would hide the chart.
+MOST_MARKS = 12
+MOST_THRESHOLDS = 200
+
+
+def _arm_of(metric: Metric) -> str:
+    """The middle of `NAME.ARM.metric`, if there is one."""
+    return metric.name.partition(".")[2].rpartition(".")[0]
+
+
+def _label(metric: Metric) -> str:
+    arm, label = _arm_of(metric), metric.label or spoken(metric.name.rpartition(".")[2])
+    return f"{arm}: {label}" if arm and arm != label else label
+
+
+@dataclass(frozen=True)
+class Timeline:
+    protocol: Protocol
+    #: Finished looks in order. The last one's findings say what there is to draw.
+    looks: Sequence[Look]
+
+    def charts(self, finding: Finding) -> Iterator[Chart]:
+        regions = [each for each in finding.declared if each.kind == "region"]
+        by_arm: dict[str, list[Metric]] = {}
+        for metric in regions:
+            by_arm.setdefault(_arm_of(metric), []).append(metric)
+        # Either each comparison has regions of its own, or the arms are themselves the regions.
+        for arm, group in by_arm.items() if len(by_arm) < len(regions) else []:
+            yield self._stack(finding, group, f" for {arm}" * bool(arm))
+        if regions and len(by_arm) == len(regions):
+            yield self._stack(finding, regions, "")
+        # The stack and the answer already show what rules read of the regions.
+        shown = [
+            each
+            for each in finding.declared
+            if each.kind != "region"
+            and (each.charted or (each.name in self._ruled and not regions))
+        ]
+        for kind in ("probability", "log10_bayes_factor"):
+            if metrics := [each for each in shown if each.kind == kind]:
+                yield self._lines(finding, metrics)
+        numbers: dict[str, list[Metric]] = {}
+        for metric in (each for each in shown if each.kind == "number"):
+            numbers.setdefault(metric.name.rpartition(".")[2], []).append(metric)
+        yield from (self._lines(finding, metrics) for metrics in numbers.values())
+
+    @cached_property
+    def _ruled(self) -> dict[str, list[float]]:
+        return thresholds_of(self.protocol)
+
+    @cached_property
+    def _x(self) -> list[float]:
+        return [look.known for look in self.looks]
+
+    @cached_property
+    def _path_x(self) -> list[float]:
+        known = np.array([arm.known for arm in self.looks[-1].cut.path])
+        return [*known.sum(axis=0).tolist()] if len(known) else []
+
+    @cached_property
+    def _places(self) -> list[tuple[float, Place]]:
+        """The planned looks held, and those to come where their size is known."""
+        looks = self.protocol.looks
+        held = [(look.known, look.place) for look in self.looks if look.kind == "planned"]
+        to_come = range(held[-1][1].index + 1 if held else 0, len(looks.counts))
+        step = math.ceil(len(to_come) / MOST_THRESHOLDS) or 1
+        ahead = [as_planned(self.protocol, index) for index in to_come[::-step][::-1]]
+        return [*held, *((place.count, place) for place in ahead if looks.count != "events")]
+
+    def _values(self, metric: Metric) -> list[float | None]:
+        return [look.metrics.get(metric.name) for look in self.looks]
+
+    def _shown(self, metric: Metric, value: float | None) -> str:
+        if value is None:
+            return "not available"
+        text = metric.show(value, self._ruled.get(metric.name, ()))
+        logarithm = metric.kind == "log10_bayes_factor"
+        return f"{power_of_ten(value)} (log₁₀ {text})" if logarithm else text
+
+    def _at_looks(self, metric: Metric) -> list[str]:
+        return [self._shown(metric, value) for value in self._values(metric)]
+
+    def _table(self, title: str, metrics: Sequence[Metric]) -> Table:
+        columns = [[str(look) for look in self.looks], [f"{x:,}" for x in self._x]]
+        return Table(
+            title=title,
+            header=["Look", "Outcomes", *(capitalised(_label(each)) for each in metrics)],
+            rows=[list(row) for row in zip(*columns, *map(self._at_looks, metrics), strict=True)],
+        )
+
+    def _stack(self, finding: Finding, metrics: list[Metric], whose: str) -> Chart:
+        running = len(self._path_x) > 1 and all(each.name in finding.path for each in metrics)
+
+        def layer(metric: Metric) -> Series:
+            path = zip(self._path_x, finding.path[metric.name], strict=True) if running else ()
+            points = dict(path) | dict(zip(self._x, self._values(metric), strict=True))
+            x = sorted(points)
+            return Series(
+                name=metric.label if whose else _label(metric),
+                x=x,
+                y=[points[at] for at in x],
+                labels=[self._shown(metric, points[at]) for at in x],
+                style="stack",
+                colour=metric.favour,
+            )
+
+        title = f"{finding.title}{whose}, over time"
+        marks = [Mark(name=str(look), x=look.known) for look in self.looks]
+        return Chart(
+            title=title,
+            x=OUTCOMES,
+            y=PROBABILITY,
+            series=[layer(each) for each in metrics],
+            marks=marks if len(marks) <= MOST_MARKS else [],
+            note=PATH_NOTE if running else "",
+            table=self._table(title, metrics),
+        )
+
+    def _thresholds(self, metrics: Sequence[Metric]) -> Iterator[Series]:
+        names, found = {each.name for each in metrics}, dict[Any, dict[float, float]]()
+        for x, place in self._places if names & self._ruled.keys() else ():
+            for test in tests_at(self.protocol, place, self.looks[-1].metrics):
+                for hurdle in (each for each in test.hurdles if each.metric in names):
+                    key = (test.rule.signal, test.number, hurdle.comparison)
+                    found.setdefault(key, {})[x] = hurdle.threshold
+        for (signal, _, comparison), points in found.items():
+            yield Series(
+                name=f"{signal} if {spoken(comparison)}",
+                x=list(points),
+                y=list(points.values()),
+                labels=[as_written(each) for each in points.values()],
+                style="threshold",
+                colour="futility" if signal == "drop" else signal,
+            )
+
+    def _lines(self, finding: Finding, metrics: list[Metric]) -> Chart:
+        series, first = [], metrics[0]
+        for metric in metrics:
+            name, path = _label(metric), finding.path.get(metric.name)
+            if path:
+                series.append(Series(name=name, x=self._path_x, y=path, style="path", legend=False))
+            series.append(
+                Series(
+                    name=name,
+                    x=self._x,
+                    y=self._values(metric),
+                    labels=self._at_looks(metric),
+                    style="points" if path else "line",
+                )
+            )
+        evidence = first.kind == "log10_bayes_factor"
+        axis = Axis(title="Bayes factor", scale="log10") if evidence else PROBABILITY
+        title = capitalised(first.meaning.replace("the log₁₀ ", "the "))
+        if _arm_of(first):
+            title = f"{finding.title} for each arm, over time"
+        return Chart(
+            title=title,
+            x=OUTCOMES,
+            y=Axis(title=capitalised(first.label)) if first.kind == "number" else axis,
+            series=[*series, *self._thresholds(metrics)],
+            bands=_evidence_bands() if evidence else [],
+            note=PATH_NOTE if any(each.style == "path" for each in series) else "",
+            table=self._table(title, metrics),
+        )
+
+
+def _evidence_bands() -> list[Band]:
+    """Noël's scale, on both sides of a Bayes factor of 1."""
+    edges = [*(math.log10(bound) for bound, _ in EVIDENCE_SCALE), 1e6]
+    names = [name for _, name in EVIDENCE_SCALE]
+    bands = [Band(name=names[0], low=-edges[1], high=edges[1], colour=0.0)]
+    for step, (low, high) in enumerate(pairwise(edges[1:]), 1):
+        depth = step / (len(names) - 1)
+        bands.append(Band(name=f"{names[step]}, for", low=low, high=high, colour=depth))
+        bands.append(Band(name=f"{names[step]}, against", low=-high, high=-low, colour=-depth))
+    return bands

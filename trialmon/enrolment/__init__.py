@@ -1,0 +1,1 @@
+"""Live allocation: a site enrols a participant and is told the treatment."""

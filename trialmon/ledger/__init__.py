@@ -1,0 +1,1 @@
+"""The append-only ledger of participants, outcomes and totals."""

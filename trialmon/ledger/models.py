@@ -1,0 +1,125 @@
+"""The ledger. A row is never changed: a correction is a new row that supersedes it."""
+
+import uuid
+from typing import Self, TypeVar
+
+from django.db import models
+from django.utils import timezone
+
+from trialmon.trials.append_only import AppendOnly
+from trialmon.trials.models import Member, Trial
+from trialmon_analyses.phrasing import spoken
+
+R = TypeVar("R", bound=models.Model)
+
+
+class Batch(AppendOnly):
+    """Rows recorded together. Numbers are given under the trial's lock, so in commit order."""
+
+    trial = models.ForeignKey(Trial, models.PROTECT, related_name="+")
+    number = models.PositiveIntegerField()
+    recorded_at = models.DateTimeField(default=timezone.now)
+    by = models.ForeignKey(Member, models.PROTECT, related_name="+")
+    reason = models.TextField(blank=True)
+    #: Whether this is a finished trial's data, whose looks are to be replayed.
+    replay = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [models.UniqueConstraint("trial", "number", name="one_batch_per_number")]
+
+    def __str__(self) -> str:
+        return f"batch {self.number}"
+
+
+class Rows(models.QuerySet[R]):
+    def current(self, trial: Trial) -> Self:
+        return self.filter(trial=trial, superseded_by=None)
+
+
+class Row(AppendOnly):
+    # Each table has an index of its own that starts with the trial.
+    trial = models.ForeignKey(Trial, models.PROTECT, related_name="+", db_index=False)
+    batch = models.ForeignKey(Batch, models.PROTECT, related_name="+", db_index=False)
+    supersedes = models.OneToOneField(
+        "self", models.PROTECT, null=True, related_name="superseded_by"
+    )
+
+    class Meta:
+        abstract = True
+
+
+def _one_original(name: str, *fields: str) -> models.UniqueConstraint:
+    first = models.Q(supersedes=None)
+    return models.UniqueConstraint(fields=["trial", *fields], condition=first, name=name)
+
+
+class Enrolment(Row):
+    participant = models.CharField(max_length=100)
+    #: The id in folded case, by which rows are matched.
+    key = models.TextField()
+    arm = models.CharField(max_length=100)
+    site = models.CharField(max_length=100, blank=True)
+    site_key = models.TextField(blank=True)
+    date = models.DateField(null=True)
+    in_error = models.BooleanField(default=False)
+
+    objects = Rows["Enrolment"].as_manager()
+
+    class Meta:
+        constraints = [_one_original("enrolled_once", "key")]
+        indexes = [models.Index(fields=["trial", "key"])]
+
+    def __str__(self) -> str:
+        return self.participant
+
+
+class Outcome(Row):
+    key = models.TextField()
+    endpoint = models.CharField(max_length=60)
+    #: One of `trialmon_analyses.monitoring.records.State`.
+    state = models.PositiveSmallIntegerField()
+    value = models.FloatField()
+    date = models.DateField(null=True)
+
+    objects = Rows["Outcome"].as_manager()
+
+    class Meta:
+        constraints = [_one_original("one_first_outcome", "key", "endpoint")]
+        indexes = [models.Index(fields=["trial", "key"])]
+
+    def __str__(self) -> str:
+        return f"{self.endpoint} of {self.key}"
+
+
+class TotalsEntry(Row):
+    date = models.DateField()
+    endpoint = models.CharField(max_length=60)
+    arm = models.CharField(max_length=100)
+    counts = models.JSONField()
+
+    objects = Rows["TotalsEntry"].as_manager()
+
+    class Meta:
+        constraints = [_one_original("one_first_total", "date", "endpoint", "arm")]
+        indexes = [models.Index(fields=["trial", "date"])]
+
+    def __str__(self) -> str:
+        return f"{self.endpoint} on {self.arm}, {self.date}"
+
+    @property
+    def in_words(self) -> str:
+        """In the endpoint's order, which a database does not keep."""
+        names = (*self.trial.protocol.endpoints[self.endpoint].tally_fields, "pending", "lost")
+        return ", ".join(f"{self.counts[name]:,} {spoken(name)}" for name in names)
+
+
+class StagedUpload(models.Model):
+    """A file that would change recorded data, kept until its uploader has seen the changes."""
+
+    public_id = models.UUIDField(default=uuid.uuid4, unique=True)
+    by = models.ForeignKey(Member, models.PROTECT, related_name="+")
+    data = models.BinaryField()
+    uploaded_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return str(self.public_id)

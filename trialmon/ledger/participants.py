@@ -1,0 +1,162 @@
+"""Enrolments and outcomes, compared with the ledger. Each function here proposes rows."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date
+
+from django.db.models import QuerySet
+
+from trialmon.trials.models import Member
+from trialmon_analyses.monitoring import Protocol
+from trialmon_analyses.monitoring.records import State
+from trialmon_analyses.phrasing import spoken
+from trialmon_analyses.problems import Problem, refuse_if_any
+
+from .batches import Change, Proposal
+from .models import Enrolment, Outcome
+
+#: Up to this many participants are fetched by their ids; past it, the whole trial is.
+FEW = 100
+
+
+def key_of(name: str) -> str:
+    return " ".join(name.split()).casefold()
+
+
+def enrolment(
+    participant: str, arm: str, site: str, day: date | None, *, in_error: bool = False
+) -> Enrolment:
+    return Enrolment(
+        participant=" ".join(participant.split()),
+        key=key_of(participant),
+        arm=arm,
+        site=" ".join(site.split()),
+        site_key=key_of(site),
+        date=day,
+        in_error=in_error,
+    )
+
+
+def visible_to(member: Member) -> QuerySet[Enrolment]:
+    """The current enrolments that a member may see."""
+    rows = Enrolment.objects.current(member.trial)
+    return rows.filter(site_key=key_of(member.site)) if member.site else rows
+
+
+def outcome_in_words(protocol: Protocol, outcome: Outcome | None) -> str:
+    if outcome is None or outcome.state != State.KNOWN:
+        return State(outcome.state if outcome else State.PENDING).name.lower()
+    return "yes" if outcome.value else "no"
+
+
+@dataclass(frozen=True)
+class Recorded:
+    """What the ledger holds now of some participants."""
+
+    enrolments: dict[str, Enrolment]
+    outcomes: dict[tuple[str, str], Outcome]
+
+    @classmethod
+    def of(cls, member: Member, keys: Sequence[str]) -> "Recorded":
+        only = {"key__in": keys} if len(keys) <= FEW else {}
+        enrolments = Enrolment.objects.current(member.trial).filter(**only)
+        outcomes = Outcome.objects.current(member.trial).filter(**only)
+        return cls(
+            {row.key: row for row in enrolments}, {(row.key, row.endpoint): row for row in outcomes}
+        )
+
+
+def propose(
+    member: Member, recorded: Recorded, enrolments: Sequence[Enrolment], outcomes: Sequence[Outcome]
+) -> Proposal:
+    """The rows that say something new. `enrolments` must cover each outcome's participant."""
+    protocol, proposal = member.trial.protocol, Proposal()
+    people = {row.key: row for row in enrolments}
+    refuse_if_any(_problems(protocol, people, recorded, outcomes))
+    for row in enrolments:
+        _compare_enrolment(proposal, recorded.enrolments.get(row.key), row)
+    for outcome in outcomes:
+        before = recorded.outcomes.get((outcome.key, outcome.endpoint))
+        _compare_outcome(proposal, protocol, people[outcome.key].participant, before, outcome)
+    return proposal
+
+
+def _problems(
+    protocol: Protocol,
+    people: dict[str, Enrolment],
+    recorded: Recorded,
+    outcomes: Sequence[Outcome],
+) -> Iterator[Problem]:
+    today = protocol.today()
+    windowed = any(each.window_days for each in protocol.endpoints.values())
+    for row in people.values():
+        if windowed and not row.date:
+            yield Problem(row.participant, "The outcome window needs the date of enrolment.")
+        if row.date and row.date > today:
+            yield Problem(row.participant, "The date of enrolment is in the future.")
+    latest = recorded.outcomes | {(each.key, each.endpoint): each for each in outcomes}
+    for each in latest.values():
+        if each.date and (person := people.get(each.key)):
+            if each.date > today:
+                yield Problem(person.participant, f"The {each.endpoint} outcome is in the future.")
+            if person.date and each.date < person.date:
+                cause = f"The {each.endpoint} outcome is dated before enrolment, on {person.date}."
+                yield Problem(person.participant, cause)
+
+
+def _compare_enrolment(proposal: Proposal, before: Enrolment | None, after: Enrolment) -> None:
+    if before is None:
+        proposal.additions["new participant"] += 1
+        proposal.rows.append(after)
+        return
+    standing = {False: "enrolled", True: "enrolled in error"}
+    facts = [
+        ("arm", before.arm, after.arm),
+        ("site", before.site, before.site if before.site_key == after.site_key else after.site),
+        ("date", before.date, after.date),
+        ("enrolment", standing[before.in_error], standing[after.in_error]),
+    ]
+    differences = [(what, old, new) for what, old, new in facts if old != new]
+    for what, old, new in differences:
+        if old:
+            change = Change(f"changed {what}", before.participant, str(old), str(new or "none"))
+            proposal.changes.append(change)
+        else:
+            proposal.additions[f"new {what}"] += 1
+    if differences:
+        after.supersedes, after.participant = before, before.participant
+        proposal.rows.append(after)
+
+
+def _compare_outcome(
+    proposal: Proposal, protocol: Protocol, participant: str, before: Outcome | None, after: Outcome
+) -> None:
+    if before is None or before.state == State.PENDING:
+        if after.state == State.PENDING:
+            return
+        proposal.additions["new outcome"] += 1
+    elif (before.state, before.value, before.date) == (after.state, after.value, after.date):
+        return
+    else:
+        old, new = (
+            outcome_in_words(protocol, each) + (f" on {each.date}" if each.date else "")
+            for each in (before, after)
+        )
+        subject = f"{participant}, {spoken(after.endpoint)}"
+        proposal.changes.append(Change("changed outcome", subject, old, new))
+    after.supersedes = before
+    proposal.rows.append(after)
+
+
+def lookalikes(member: Member, keys: Sequence[str]) -> Iterator[Problem]:
+    """A spreadsheet turns the id 007 into 7, and would then enrol everyone a second time."""
+
+    def bare(key: str) -> str:
+        return re.sub(r"^0+(?=\d)|[.,]0+$", "", key)
+
+    known = dict(Enrolment.objects.filter(trial=member.trial).values_list("key", "participant"))
+    absent = {bare(key): known[key] for key in known.keys() - set(keys)}
+    for key in keys if absent else ():
+        if key not in known and (twin := absent.get(bare(key))):
+            yield Problem(key, f'This id is new, but looks like "{twin}", which the file lacks.')

@@ -1,0 +1,113 @@
+"""The ledger as the records that analyses read, as it stood after any batch."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from django.db.models import QuerySet, TextField
+from django.db.models.functions import Cast
+
+from trialmon.trials.models import Trial
+from trialmon_analyses.inference import Counts
+from trialmon_analyses.monitoring.records import DAYS, Outcomes, Participants, Records, State
+from trialmon_analyses.monitoring.tallies import Tally, dated_totals
+
+from .models import Enrolment, Outcome, TotalsEntry
+
+
+def _columns(rows: QuerySet[Any], types: dict[str, Any]) -> dict[str, Any]:
+    # NumPy reads dates from text many times faster than from date objects.
+    rows = rows.annotate(day=Cast("date", TextField())).order_by("id")
+    columns: Sequence[Any] = list(zip(*rows.values_list(*types), strict=True)) or [()] * len(types)
+    return {
+        name: np.array(each, kind)
+        for (name, kind), each in zip(types.items(), columns, strict=True)
+    }
+
+
+def _latest(subject: Counts, counted: Any, subjects: int) -> Counts:
+    """For each subject, the last of its rows that are counted, or -1."""
+    latest = np.full(subjects, -1)
+    np.maximum.at(latest, subject[counted], np.flatnonzero(counted))
+    return latest
+
+
+class Ledger:
+    """Reads the database once, however many batches are asked for."""
+
+    def __init__(self, trial: Trial) -> None:
+        self.trial, self.protocol = trial, trial.protocol
+
+    def after(self, batch: int) -> Records:
+        if self.protocol.entry == "totals":
+            return dated_totals(self.protocol, self.tallies(batch))
+        return self._participants(batch)
+
+    def tallies(self, batch: int) -> list[Tally]:
+        latest = {
+            (row.date, row.endpoint, row.arm): row.counts
+            for row in self._totals
+            if row.batch.number <= batch
+        }
+        return [Tally(*key, counts) for key, counts in latest.items()]
+
+    @cached_property
+    def _totals(self) -> list[TotalsEntry]:
+        return list(
+            TotalsEntry.objects.filter(trial=self.trial).select_related("batch").order_by("id")
+        )
+
+    @cached_property
+    def _enrolments(self) -> dict[str, Any]:
+        texts = dict.fromkeys(["key", "participant", "arm", "site"], object)
+        rows = _columns(
+            Enrolment.objects.filter(trial=self.trial),
+            {**texts, "batch__number": int, "day": DAYS, "in_error": bool},
+        )
+        position = {key: index for index, key in enumerate(dict.fromkeys(rows["key"]))}
+        arms = {arm: index for index, arm in enumerate(self.protocol.arms)}
+        rows["subject"] = np.array([position[key] for key in rows["key"]], int)
+        rows["arm"] = np.array([arms[arm] for arm in rows["arm"]], int)
+        return rows | {"position": position}
+
+    @cached_property
+    def _outcomes(self) -> dict[str, dict[str, Any]]:
+        types = {"key": object, "batch__number": int, "state": int, "value": float, "day": DAYS}
+        position, found = self._enrolments["position"], {}
+        for name in self.protocol.endpoints:
+            rows = _columns(Outcome.objects.filter(trial=self.trial, endpoint=name), types)
+            # Someone enrolled between the two queries is in a batch that nobody asked for yet.
+            rows["subject"] = np.array([position.get(key, -1) for key in rows["key"]], int)
+            found[name] = rows
+        return found
+
+    def _participants(self, batch: int) -> Participants:
+        rows = self._enrolments
+        latest = _latest(rows["subject"], rows["batch__number"] <= batch, len(rows["position"]))
+        subjects = np.flatnonzero((latest >= 0) & ~rows["in_error"][latest])
+        chosen = latest[subjects]
+        return Participants(
+            ids=rows["participant"][chosen],
+            arm=rows["arm"][chosen],
+            site=rows["site"][chosen],
+            enrolled=rows["day"][chosen],
+            outcomes={
+                name: self._of_endpoint(name, batch).take(subjects) for name in self._outcomes
+            },
+        )
+
+    def _of_endpoint(self, name: str, batch: int) -> Outcomes:
+        rows, subjects = self._outcomes[name], len(self._enrolments["position"])
+        counted = rows["batch__number"] <= batch
+        latest = _latest(rows["subject"], counted, subjects)
+        # A correction keeps an outcome's place in the order. Pending ones follow, by enrolment.
+        order = len(counted) + np.arange(subjects)
+        np.minimum.at(order, rows["subject"][counted], np.flatnonzero(counted))
+        # Index -1, for a participant with no row, lands on the pending outcome put at the end.
+        return Outcomes(
+            state=np.append(rows["state"], State.PENDING)[latest],
+            value=np.append(rows["value"], 0.0)[latest],
+            dated=np.append(rows["day"], np.datetime64("NaT", "D"))[latest],
+            order=order,
+        )

@@ -1,0 +1,15 @@
+from django.urls import include, path
+
+from . import views
+
+of_a_trial = [
+    path("participants/", views.participants, name="participants"),
+    # The id goes in the query, as it may hold any character.
+    path("participant/", views.participant, name="participant"),
+    path("participants/record/", views.enrol, name="record-enrolment"),
+    path("participants/outcome/", views.quick_outcome, name="quick-outcome"),
+    path("totals/", views.totals, name="totals"),
+    path("upload/", views.upload, name="upload"),
+    path("upload/<uuid:upload_id>/", views.confirm_upload, name="confirm-upload"),
+]
+urlpatterns = [path("trials/<uuid:trial_id>/", include(of_a_trial))]

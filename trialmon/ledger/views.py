@@ -1,0 +1,171 @@
+from urllib.parse import urlencode
+from uuid import UUID
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+
+from trialmon.access.roles import Permission
+from trialmon.trials.models import Member
+from trialmon.trials.pages import back_to, page, trial_page
+from trialmon.ui.forms import bound, refusals_as_messages, refusals_on
+from trialmon_analyses.tables import expected_columns
+from trialmon_analyses.text import MAX_FILE_BYTES
+
+from . import actions, listing, uploads
+from .batches import Proposal
+from .forms import (
+    OUTCOMES,
+    ConfirmUploadForm,
+    CorrectionForm,
+    EnrolmentForm,
+    OutcomeForm,
+    TotalsForm,
+    UploadForm,
+)
+from .models import StagedUpload, TotalsEntry
+from .participants import key_of, visible_to
+
+PER_PAGE = 50
+CHANGES_SHOWN = 1000
+
+
+def _tell(request: HttpRequest, proposal: Proposal) -> None:
+    stored = "Recorded." if proposal.rows else "The ledger is unchanged."
+    messages.success(request, f"{stored} {proposal.summary}")
+
+
+def _to_participant(member: Member, participant: str) -> HttpResponse:
+    path = reverse("participant", args=[member.trial.public_id])
+    return redirect(f"{path}?{urlencode({'id': participant})}")
+
+
+def _typed(request: HttpRequest, name: str) -> str:
+    # PostgreSQL refuses a NUL in a query.
+    return request.GET.get(name, "").replace("\0", "")
+
+
+@trial_page(Permission.SEE_PARTICIPANTS)
+def participants(request: HttpRequest, member: Member) -> HttpResponse:
+    text, pending_only = _typed(request, "q"), "pending" in request.GET
+    found = listing.search(member, text, pending_only=pending_only)
+    rows = Paginator(found, PER_PAGE).get_page(request.GET.get("page"))
+    people = listing.listed(member, rows)
+    context = {"rows": rows, "people": people, "text": text, "pending_only": pending_only}
+    return page(request, member, "ledger/participants.html", **context)
+
+
+@require_POST
+@trial_page(Permission.RECORD_OUTCOMES)
+def quick_outcome(request: HttpRequest, member: Member) -> HttpResponse:
+    """One click in the list. It returns to the list as it was filtered."""
+    form = OutcomeForm(request.POST)
+    if form.is_valid():
+        with refusals_as_messages(request):
+            actions.record_outcome(member=member, **form.facts)
+            told = "Recorded {endpoint} for {participant}: {outcome}."
+            messages.success(request, told.format(**form.cleaned_data))
+    return redirect(
+        f"{reverse('participants', args=[member.trial.public_id])}?{request.GET.urlencode()}"
+    )
+
+
+@trial_page(Permission.RECORD_ARMS)
+def enrol(request: HttpRequest, member: Member) -> HttpResponse:
+    today = member.trial.protocol.today()
+    form = bound(EnrolmentForm, request, member=member, initial={"day": today})
+    if form.is_valid():
+        with refusals_on(form):
+            _tell(request, actions.enrol(member=member, **form.cleaned_data))
+            return _to_participant(member, form.cleaned_data["participant"])
+    return page(request, member, "ledger/enrol.html", form=form)
+
+
+@trial_page(Permission.SEE_PARTICIPANTS)
+def participant(request: HttpRequest, member: Member) -> HttpResponse:
+    row = get_object_or_404(visible_to(member), key=key_of(_typed(request, "id")))
+    [person] = listing.listed(member, [row])
+    outcome_forms = {}
+    for index, (name, (words, day)) in enumerate(person.outcomes.items()):
+        initial = {"participant": row.participant, "endpoint": name, "day": day}
+        initial["outcome"] = words if words in OUTCOMES else None
+        outcome_forms[name] = form = bound(
+            OutcomeForm, request, prefix=f"o{index}", initial=initial
+        )
+        if form.is_valid():
+            with refusals_on(form):
+                _tell(request, actions.record_outcome(member=member, **form.facts))
+                return _to_participant(member, row.participant)
+    correction = None
+    if member.can[Permission.CORRECT_ENROLMENT]:
+        current = {"arm": row.arm, "site": row.site, "day": row.date, "in_error": row.in_error}
+        correction = bound(CorrectionForm, request, prefix="e", member=member, initial=current)
+        if correction.is_valid():
+            with refusals_on(correction):
+                given = {"participant": row.participant, **correction.cleaned_data}
+                _tell(request, actions.correct_enrolment(member=member, **given))
+                return _to_participant(member, row.participant)
+    context = {"person": person, "outcome_forms": outcome_forms, "correction": correction}
+    return page(
+        request, member, "ledger/participant.html", steps=listing.steps(member, row), **context
+    )
+
+
+@trial_page(Permission.ENTER_TOTALS)
+def totals(request: HttpRequest, member: Member) -> HttpResponse:
+    protocol = member.trial.protocol
+    form = bound(TotalsForm, request, protocol=protocol, initial={"day": protocol.today()})
+    if form.is_valid():
+        with refusals_on(form):
+            reason = form.cleaned_data["reason"]
+            _tell(request, actions.enter_totals(member=member, tallies=form.tallies, reason=reason))
+            return back_to("totals", member)
+    entries = TotalsEntry.objects.current(member.trial).order_by("-date", "endpoint", "arm")
+    entries = entries.select_related("trial__version")
+    rows = Paginator(entries, PER_PAGE).get_page(request.GET.get("page"))
+    return page(request, member, "ledger/totals.html", form=form, rows=rows)
+
+
+@trial_page(Permission.UPLOAD)
+def upload(request: HttpRequest, member: Member) -> HttpResponse:
+    form = bound(UploadForm, request, member=member)
+    if form.is_valid():
+        data = form.cleaned_data["file"].read(MAX_FILE_BYTES + 1)
+        with refusals_on(form):
+            try:
+                stored = uploads.upload(member=member, data=data, replay="replay" in request.POST)
+            except uploads.UnseenChanges:
+                staged = StagedUpload.objects.create(by=member, data=data)
+                return back_to("confirm-upload", member, staged.public_id)
+            _tell(request, stored)
+            return back_to("dashboard", member)
+    return page(
+        request,
+        member,
+        "ledger/upload.html",
+        form=form,
+        columns=expected_columns(member.trial.protocol),
+    )
+
+
+@trial_page(Permission.UPLOAD)
+def confirm_upload(request: HttpRequest, member: Member, upload_id: UUID) -> HttpResponse:
+    staged = get_object_or_404(StagedUpload, public_id=upload_id, by=member)
+    data, form = bytes(staged.data), bound(ConfirmUploadForm, request)
+    with refusals_as_messages(request):
+        try:
+            if form.is_valid():
+                _tell(request, uploads.upload(member=member, data=data, **form.cleaned_data))
+                staged.delete()
+                return back_to("dashboard", member)
+            proposal = uploads.preview(member=member, data=data)
+        except uploads.UnseenChanges as unseen:
+            proposal = unseen.proposal
+            form.add_error(None, "The ledger changed while you were reading. Check the list again.")
+        changes = proposal.changes[:CHANGES_SHOWN]
+        context = {"form": form, "proposal": proposal, "changes": changes}
+        return page(request, member, "ledger/confirm_upload.html", **context)
+    return back_to("upload", member)

@@ -1,0 +1,88 @@
+"""Looks that the statistician starts."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from django.db import transaction
+
+from trialmon.access.roles import Permission
+from trialmon.ledger.reading import Ledger
+from trialmon.trials.history import given_reason
+from trialmon.trials.models import Member
+from trialmon_analyses.monitoring.cut import Cut
+from trialmon_analyses.monitoring.schedule import Place, between_looks, declared_final, due_look
+from trialmon_analyses.problems import Refusal
+
+from .cuts import cut_for, freeze
+from .models import Look, Watch
+from .watching import Review, check_for_looks, start
+
+
+def _hold(member: Member, reason: str, placed: Callable[[Review, Cut], Place]) -> Look:
+    """A look at everything known now, after any look that was due of itself."""
+    if member.trial.is_draft:
+        raise Refusal("Lock the protocol before holding a look.")
+    while True:
+        check_for_looks(member.trial.pk)
+        review = Review(member.trial.pk)
+        review.catch_up()
+        look = review.hold(placed(review, review.current_cut()), started_by=member, reason=reason)
+        if review.store():
+            return look
+
+
+def lock_data(*, member: Member) -> Look:
+    """Start the look that waits for the data lock."""
+    member.require(Permission.MANAGE)
+
+    def placed(review: Review, cut: Cut) -> Place:
+        if place := due_look(review.protocol, cut, review.watch.day, review.previous):
+            return place
+        raise Refusal("No look is due.")
+
+    return _hold(member, "", placed)
+
+
+def unplanned_look(*, member: Member, reason: str) -> Look:
+    member.require(Permission.MANAGE)
+    return _hold(
+        member,
+        given_reason(reason, "for an unplanned look"),
+        lambda review, cut: between_looks(review.protocol, cut, review.previous, "unplanned"),
+    )
+
+
+def declare_final(*, member: Member, reason: str) -> Look:
+    member.require(Permission.MANAGE)
+
+    def placed(review: Review, cut: Cut) -> Place:
+        if review.previous and review.previous.final:
+            raise Refusal("The final look has already been held.")
+        return declared_final(review.protocol, cut, review.watch.day, review.previous)
+
+    return _hold(member, given_reason(reason, "for declaring the final look"), placed)
+
+
+def rerun(*, member: Member, look: Look, reason: str) -> Look:
+    """Run a look again, on the same outcomes as corrected and no new ones. Both stay."""
+    member.require(Permission.MANAGE)
+    trial, ledger = member.trial, Ledger(member.trial)
+    if look.trial_id != trial.pk or not look.finished_at:
+        raise Refusal("Only a finished look of this trial can be run again.")
+    same = ("version", "kind", "batch", "day", "replay", "row_limit")
+    again = Look(
+        trial=trial,
+        corrected_to=trial.batches,
+        supersedes=look,
+        started_by=member,
+        reason=given_reason(reason, "for running the look again"),
+        **{name: getattr(look, name) for name in same},
+    )
+    cut = cut_for(again, ledger)
+    freeze(again, cut, replace(look.place, count=cut.count(look.protocol)), ledger)
+    with transaction.atomic():
+        Watch.objects.select_for_update().get(trial=trial)
+        if Look.objects.filter(supersedes=look).exists():
+            raise Refusal("This look has already been run again. Run the newer one.")
+        start([again])
+    return again

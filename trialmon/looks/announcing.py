@@ -1,0 +1,77 @@
+"""Who is told of a look, and in what words."""
+
+from trialmon.access.roles import Permission
+from trialmon.alerts.raising import Message, alert
+from trialmon.trials.history import log
+from trialmon.trials.models import Member, Trial
+from trialmon_analyses.monitoring import Signal
+from trialmon_analyses.phrasing import counted
+
+from .models import Look
+from .wording import ADVICE, headline
+
+#: The same for every look and every signal, since email is not private.
+READY = Message("A look is ready", "A look is ready. Sign in to see what your role allows.")
+HELD = Message("A look has been held", "A planned look has been held. Its results are closed.")
+
+
+def _members(trial: Trial) -> list[Member]:
+    return list(Member.objects.current().filter(trial=trial))
+
+
+def look_awaits_lock(trial: Trial) -> None:
+    message = Message("A look is due", "A look is due, and starts when you lock the data.")
+    statisticians = [each for each in _members(trial) if each.can[Permission.MANAGE]]
+    alert(statisticians, message, trial.get_absolute_url())
+
+
+def _concern(look: Look) -> set[tuple[int, str | None, str]]:
+    """The harm rules that fired or could not be evaluated."""
+    reasons = (each for each in look.conclusion.reasons if each.signal == "harm")
+    return {(each.rule, each.arm, each.outcome) for each in reasons if each.outcome != "not_met"}
+
+
+def _is_news(check: Look) -> bool:
+    """A harm rule that goes on firing is announced once, not at every new outcome."""
+    earlier = check.trial.looks.filter(id__lt=check.id, supersedes=None).exclude(finished_at=None)
+    before = earlier.order_by("id").last()
+    return bool(_concern(check) - (_concern(before) if before else set()))
+
+
+def _of_look(look: Look) -> Message:
+    reasons = [each for each in look.conclusion.decisive if each.outcome != "not_met"]
+    failures = [each.failure for each in look.findings if each.failure]
+    text = " ".join([ADVICE[Signal(look.signal)], *(each.sentence for each in reasons), *failures])
+    return Message(
+        f"{look}{' (run again)' * bool(look.supersedes_id)}: {headline(look)}", text, look.signal
+    )
+
+
+def _of_replay(looks: list[Look]) -> Message:
+    told = next((each for each in looks if each.signal != Signal.CONTINUE), looks[-1])
+    first = (
+        "No look gave a signal."
+        if told.signal == Signal.CONTINUE
+        else f"{told} was the first to give a signal."
+    )
+    text = f"{first} {_of_look(told).text}"
+    return Message(f"Replay of {counted(len(looks), 'look')}: {headline(told)}", text, told.signal)
+
+
+def look_finished(look: Look) -> None:
+    trial, original = look.trial, look.supersedes_id is None
+    if look.kind == "harm_check" and original and not _is_news(look):
+        return
+    message, path = _of_look(look), look.get_absolute_url()
+    if look.replay and original:
+        replayed = trial.looks.filter(replay=True, supersedes=None)
+        if replayed.filter(finished_at=None).exists():
+            return
+        message, path = _of_replay(list(replayed.order_by("id"))), trial.get_absolute_url()
+    log(trial, message.headline + ".", closed=True)
+    members, shared = _members(trial), look.protocol.results == "shared"
+    readers = [each for each in members if each.can[Permission.SEE_RESULTS]]
+    alert(readers, message, path, by_email=None if shared else READY)
+    if look.kind == "planned" and original:
+        blinded = [each for each in members if each not in readers]
+        alert(blinded, HELD, trial.get_absolute_url(), by_email=READY)

@@ -1,0 +1,53 @@
+"""A look's cut: taken from the ledger, and frozen in the look."""
+
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from trialmon.ledger.reading import Ledger
+from trialmon_analyses.monitoring.corrections import as_corrected, same_moment
+from trialmon_analyses.monitoring.cut import Cut, cut_of
+from trialmon_analyses.monitoring.records import Records
+from trialmon_analyses.monitoring.replay import Moment, cut_at
+from trialmon_analyses.monitoring.schedule import Place
+
+from .models import Look
+
+ACCRUAL_POINTS = 120
+
+
+def cut_for(look: Look, ledger: Ledger) -> Cut:
+    """Take a look's cut from the ledger. It comes out the same whenever this is done."""
+    protocol, records = look.protocol, ledger.after(look.batch)
+    moment = Moment(look.day, look.row_limit)
+    if look.corrected_to is not None:
+        corrected = as_corrected(records, ledger.after(look.corrected_to))
+        records, moment = corrected, same_moment(protocol, moment, records, corrected)
+    if look.replay:
+        return cut_at(protocol, records, moment)
+    return cut_of(protocol, records, look.day, path=look.kind != "harm_check")
+
+
+def _accrual(cut: Cut, records: Records) -> dict[str, Any] | None:
+    if isinstance(records, tuple):
+        if not cut.path:
+            return None
+        arms = [np.asarray(arm.enrolled).tolist() for arm in cut.path]
+        return {"dates": [str(entry.date) for entry in records[: len(arms[0])]], "arms": arms}
+    rows = cut.rows()
+    if not len(rows) or np.isnat(rows.enrolled).any():
+        return None
+    dates = np.unique(rows.enrolled)
+    dates = dates[np.unique(np.linspace(0, len(dates) - 1, ACCRUAL_POINTS).round().astype(int))]
+    by_arm = (np.sort(rows.enrolled[rows.arm == arm]) for arm in range(len(cut.primary)))
+    arms = [each.searchsorted(dates, "right").tolist() for each in by_arm]
+    return {"dates": dates.astype(str).tolist(), "arms": arms}
+
+
+def freeze(look: Look, cut: Cut, place: Place, ledger: Ledger) -> Look:
+    look.kind, look.index, look.stored_place = place.kind, place.index, asdict(place)
+    look.stored_cut, look.known = cut.as_json(), int(cut.overall("known"))
+    if place.kind != "harm_check":
+        look.accrual = _accrual(cut, ledger.after(look.batch))
+    return look

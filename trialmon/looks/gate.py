@@ -1,0 +1,73 @@
+"""The one way by which results reach a reader, and what everyone else may know instead."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.db.models import OuterRef, Q, QuerySet
+
+from trialmon.access.roles import Permission
+from trialmon.trials.models import Member, Trial
+from trialmon_analyses.monitoring import Signal
+
+from .models import Look, Watch
+
+#: A harm check that found nothing is shown to nobody, or results would circulate between looks.
+QUIET = Q(kind="harm_check", signal__in=["", Signal.CONTINUE], supersedes=None)
+
+
+def looks_for(member: Member) -> QuerySet[Look]:
+    member.require(Permission.SEE_RESULTS)
+    return member.trial.looks.exclude(QUIET).prefetch_related("version").in_order()
+
+
+def latest_signals(members: Iterable[Member]) -> dict[int, Look]:
+    """Each trial's latest finished look, by the trial's id, where the member may see it."""
+    trials = [each.trial_id for each in members if each.can[Permission.SEE_RESULTS]]
+    newest = Look.objects.standing().filter(trial=OuterRef("pk")).exclude(QUIET).exclude(signal="")
+    ids = Trial.objects.filter(pk__in=trials).values(
+        look=newest.in_order().reverse().values("pk")[:1]
+    )
+    return {
+        look.trial_id: look for look in Look.objects.filter(pk__in=ids).select_related("version")
+    }
+
+
+def held_looks(trial: Trial) -> dict[int, datetime]:
+    """When each planned look was held, by its index. Every member may know that."""
+    held = trial.looks.filter(kind="planned", supersedes=None).exclude(finished_at=None)
+    return dict(held.values_list("index", "started_at"))
+
+
+def is_busy(member: Member) -> bool:
+    """Whether the trial's pages will change in a moment."""
+    trial = member.trial
+    if Watch.objects.filter(trial=trial, batch__lt=trial.batches).exists():
+        return True
+    unfinished = trial.looks.filter(finished_at=None)
+    if not member.can[Permission.SEE_RESULTS]:
+        unfinished = unfinished.filter(kind="planned", supersedes=None)
+    return unfinished.exists()
+
+
+@dataclass(frozen=True)
+class Progress:
+    """How far a trial has got, pooled over its arms."""
+
+    enrolled: int
+    known: int
+    pending: int
+    #: The count that the looks go by, unless that is of events, which are a result.
+    count: int | None
+    awaits_lock: bool
+
+
+def progress_for(member: Member) -> Progress:
+    if member.trial.is_draft:
+        return Progress(0, 0, 0, 0, awaits_lock=False)
+    watch = member.trial.watch
+    closed = (
+        member.trial.protocol.looks.count == "events" and not member.can[Permission.SEE_RESULTS]
+    )
+    count = None if closed else watch.count
+    return Progress(watch.enrolled, watch.known, watch.pending, count, watch.awaiting is not None)

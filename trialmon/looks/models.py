@@ -1,0 +1,146 @@
+import uuid
+from functools import cached_property
+from typing import Self
+
+from django.db import models
+from django.urls import reverse
+from django.utils import timezone
+
+from trialmon.trials.models import Member, ProtocolVersion, Trial
+from trialmon_analyses.monitoring import Protocol
+from trialmon_analyses.monitoring.conclusion import Conclusion
+from trialmon_analyses.monitoring.cut import Cut
+from trialmon_analyses.monitoring.finding import Finding
+from trialmon_analyses.monitoring.schedule import Place
+from trialmon_analyses.monitoring.sentences import name_of_look
+
+
+class Watch(models.Model):
+    """How far a trial's ledger has been checked for looks that are due."""
+
+    trial = models.OneToOneField(Trial, models.PROTECT, related_name="watch")
+    #: Rises with every change here, so that of two checks that overlap only one is stored.
+    turn = models.PositiveIntegerField(default=0)
+    batch = models.PositiveIntegerField(default=0)
+    day = models.DateField()
+    #: The index of a look that is due and waits for the statistician's data lock.
+    awaiting = models.PositiveIntegerField(null=True)
+    #: The totals at the latest harm check, which is not repeated while they stand.
+    harm_checked = models.JSONField(null=True)
+    # Pooled over the arms.
+    enrolled = models.PositiveIntegerField(default=0)
+    known = models.PositiveIntegerField(default=0)
+    pending = models.PositiveIntegerField(default=0)
+    count = models.PositiveIntegerField(default=0)
+
+    def __str__(self) -> str:
+        return f"after batch {self.batch}"
+
+
+class Looks(models.QuerySet["Look"]):
+    def standing(self) -> Self:
+        """Those that no rerun has replaced."""
+        return self.filter(superseded_by=None)
+
+    def in_order(self) -> Self:
+        """By their cuts. A rerun has the cut of the look that it replaces."""
+        return self.order_by("batch", "day", "known", "id")
+
+
+class Look(models.Model):
+    """Its cut and its place are fixed when it starts, and its conclusion when it finishes."""
+
+    public_id = models.UUIDField(default=uuid.uuid4, unique=True)
+    trial = models.ForeignKey(Trial, models.PROTECT, related_name="looks")
+    version = models.ForeignKey(ProtocolVersion, models.PROTECT, related_name="+")
+    kind = models.CharField(max_length=12)
+    #: The planned look whose thresholds apply.
+    index = models.PositiveIntegerField()
+    stored_place = models.JSONField()
+
+    batch = models.PositiveIntegerField()
+    #: Null in the replay of undated rows.
+    day = models.DateField(null=True)
+    replay = models.BooleanField(default=False)
+    row_limit = models.PositiveIntegerField(null=True)
+    #: For a rerun: the batch up to which corrections are taken.
+    corrected_to = models.PositiveIntegerField(null=True)
+    stored_cut = models.JSONField()
+    #: The number of primary outcomes in the cut.
+    known = models.PositiveIntegerField()
+    #: Enrolment by date and arm up to the cut, where there are dates.
+    accrual = models.JSONField(null=True)
+
+    started_at = models.DateTimeField(default=timezone.now)
+    started_by = models.ForeignKey(Member, models.PROTECT, null=True, related_name="+")
+    reason = models.TextField(blank=True)
+    supersedes = models.OneToOneField(
+        "self", models.PROTECT, null=True, related_name="superseded_by"
+    )
+
+    finished_at = models.DateTimeField(null=True)
+    signal = models.CharField(max_length=20, blank=True)
+    stored_conclusion = models.JSONField(null=True)
+    #: Every metric, so that charts over time need not read the findings.
+    metrics = models.JSONField(default=dict)
+
+    objects = Looks.as_manager()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                "trial",
+                "index",
+                condition=models.Q(kind="planned", supersedes=None),
+                name="each_planned_look_once",
+            )
+        ]
+        indexes = [
+            models.Index(fields=["id"], condition=models.Q(finished_at=None), name="unfinished")
+        ]
+
+    def __str__(self) -> str:
+        return name_of_look(self.protocol, self.place)
+
+    def get_absolute_url(self) -> str:
+        return reverse("look", args=[self.trial.public_id, self.public_id])
+
+    @property
+    def protocol(self) -> Protocol:
+        return self.version.protocol
+
+    @cached_property
+    def place(self) -> Place:
+        return Place(**{**self.stored_place, "earlier": tuple(self.stored_place["earlier"])})
+
+    @cached_property
+    def cut(self) -> Cut:
+        return Cut.from_json(self.protocol, self.stored_cut)
+
+    @cached_property
+    def conclusion(self) -> Conclusion:
+        return Conclusion.model_validate(self.stored_conclusion)
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        done = self.works.filter(done=True).order_by("id").values_list("finding", flat=True)
+        return [Finding.model_validate(each) for each in done]
+
+
+class Work(models.Model):
+    """One analysis of one look. A worker leases it, and it is tried again if the lease runs out."""
+
+    look = models.ForeignKey(Look, models.PROTECT, related_name="works")
+    analysis = models.CharField(max_length=80)
+    attempts = models.PositiveIntegerField(default=0)
+    queued_at = models.DateTimeField(default=timezone.now)
+    leased_until = models.DateTimeField(default=timezone.now)
+    done = models.BooleanField(default=False)
+    finding = models.JSONField(null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint("look", "analysis", name="each_analysis_once")]
+        indexes = [models.Index(fields=["queued_at"], condition=models.Q(done=False), name="to_do")]
+
+    def __str__(self) -> str:
+        return self.analysis

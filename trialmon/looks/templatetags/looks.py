@@ -1,0 +1,41 @@
+from django import template
+
+from trialmon.looks import gate, wording
+from trialmon.looks.models import Look
+from trialmon_analyses.monitoring import Signal, Table
+from trialmon_analyses.monitoring.sentences import describe_place
+
+register = template.Library()
+register.filter(wording.headline)
+register.filter(gate.is_busy)
+
+
+@register.filter
+def advice(look: Look) -> str:
+    return wording.ADVICE[Signal(look.signal)]
+
+
+@register.filter
+def notes(look: Look) -> list[str]:
+    return list(wording.notes(look))
+
+
+@register.filter
+def place_notes(look: Look) -> str:
+    return " ".join(describe_place(look.protocol, look.place))
+
+
+@register.filter
+def unrounded(look: Look) -> Table:
+    rows = [
+        [name, repr(value), repr(each.errors[name]) if name in each.errors else "exact"]
+        for each in look.findings
+        for name, value in each.values.items()
+    ]
+    return Table(title="Metrics", header=["Metric", "Value", "Standard error"], rows=rows)
+
+
+@register.filter
+def size(look: Look) -> str:
+    count = look.place.count
+    return f"{count:,} {look.protocol.looks.unit(count)}"

@@ -1,0 +1,49 @@
+"""A look in the words that every page and alert uses."""
+
+from collections.abc import Iterator
+
+from trialmon_analyses.monitoring import Signal
+from trialmon_analyses.monitoring.replay import ROW_ORDER_NOTE
+from trialmon_analyses.monitoring.sentences import describe_place, lost_policy
+from trialmon_analyses.phrasing import capitalised, spoken
+
+from .models import Look
+
+ADVICE = {
+    Signal.SUCCESS: "The advice is to stop for success.",
+    Signal.FUTILITY: "The advice is to stop for futility.",
+    Signal.HARM: "The advice is to stop for harm.",
+    Signal.DROP: "The advice is to drop an arm and continue with the others.",
+    Signal.CONTINUE: "No rule is met, so the advice is to continue.",
+    Signal.INCONCLUSIVE: "The trial has reached its end with no rule met.",
+    Signal.NOT_EVALUATED: "A rule could not be applied, so this look gives no advice.",
+}
+
+
+def headline(look: Look) -> str:
+    if look.kind != "planned" and look.signal == Signal.CONTINUE:
+        return "No harm signal"
+    return capitalised(spoken(look.signal))
+
+
+def notes(look: Look) -> Iterator[str]:
+    """What a reader must know to weigh the look."""
+    yield from describe_place(look.protocol, look.place)
+    if look.replay:
+        yield "This is the replay of a finished trial, which goes on past any signal."
+        if look.day is None:
+            yield ROW_ORDER_NOTE
+    for endpoint, arms in look.cut.totals.items():
+        if any(arm.lost for arm in arms):
+            yield lost_policy(look.protocol, endpoint)
+    yield from _reasons(look)
+
+
+def _reasons(look: Look) -> Iterator[str]:
+    """With those of the looks it replaces: the reason for a final look is shown for good."""
+    if look.supersedes:
+        yield from _reasons(look.supersedes)
+        yield f"Run again by {look.started_by}: “{look.reason}”"
+    elif look.reason:
+        what = "Declared final" if look.kind == "planned" else "Held"
+        yield f"{what} by {look.started_by}: “{look.reason}”"

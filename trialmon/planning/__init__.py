@@ -1,0 +1,1 @@
+"""The Design page: operating characteristics and calibration, computed by workers."""

@@ -1,0 +1,1 @@
+"""A trial: its protocol, its members, its state and its history."""

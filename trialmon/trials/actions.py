@@ -1,0 +1,95 @@
+"""Changes to a trial's protocol and state."""
+
+from django.db import transaction
+from django.dispatch import Signal
+
+from trialmon.access.models import User
+from trialmon.access.roles import Permission, Role
+from trialmon_analyses.monitoring.reading import protocol_text, read_protocol
+from trialmon_analyses.problems import Refusal
+
+from .history import given_reason, log
+from .models import Member, ProtocolVersion, Trial
+
+#: Sent with `trial`, inside the transaction that locks its protocol.
+protocol_locked = Signal()
+
+State = Trial.State
+#: Each change of state: where it may start, where it leads, and how the history puts it.
+STATE_CHANGES = {
+    "pause": ({State.RUNNING}, State.PAUSED, "Paused the trial."),
+    "resume": ({State.PAUSED}, State.RUNNING, "Resumed the trial."),
+    "stop": ({State.RUNNING, State.PAUSED}, State.STOPPED, "Stopped the trial."),
+}
+
+
+def _checked(source: bytes) -> str:
+    text = protocol_text(source)
+    read_protocol(text)
+    return text
+
+
+def _put_in_force(trial: Trial, text: str) -> ProtocolVersion:
+    number = trial.versions.count() + 1
+    trial.version = version = trial.versions.create(number=number, text=text)
+    trial.save(update_fields=["version"])
+    return version
+
+
+def create_trial(*, user: User, protocol: bytes, notice: str = "") -> Member:
+    """A draft trial, whose creator is its statistician."""
+    text = _checked(protocol)
+    with transaction.atomic():
+        trial = Trial.objects.create(notice=notice)
+        _put_in_force(trial, text)
+        member = Member.objects.create(trial=trial, user=user, role=Role.STATISTICIAN)
+        log(member, "Created the trial.", closed=False)
+    return member
+
+
+def _hold_draft(trial: Trial, seen: int) -> None:
+    trial.hold()
+    if not trial.is_draft:
+        raise Refusal("The protocol is locked.")
+    if trial.in_force.number != seen:
+        raise Refusal("The protocol has changed since you opened this page. Read it again first.")
+
+
+def revise_protocol(*, member: Member, protocol: bytes, seen: int) -> None:
+    """`seen` is the number of the version that the member was looking at."""
+    member.require(Permission.MANAGE)
+    text = _checked(protocol)
+    with transaction.atomic():
+        _hold_draft(member.trial, seen)
+        if text != member.trial.in_force.text:
+            version = _put_in_force(member.trial, text)
+            log(member, f"Saved {version} of the protocol.", closed=False)
+
+
+def lock_protocol(*, member: Member, seen: int) -> None:
+    member.require(Permission.MANAGE)
+    trial = member.trial
+    # Plugins may have changed since the draft was saved.
+    read_protocol(trial.in_force.text)
+    with transaction.atomic():
+        _hold_draft(trial, seen)
+        trial.state = State.RUNNING
+        trial.save(update_fields=["state"])
+        log(member, f"Locked {trial.in_force} of the protocol.", closed=False)
+        protocol_locked.send(Trial, trial=trial)
+
+
+def possible_changes(trial: Trial) -> list[str]:
+    return [name for name, (starts, _, _) in STATE_CHANGES.items() if trial.state in starts]
+
+
+@transaction.atomic
+def change_state(*, member: Member, change: str, reason: str) -> None:
+    member.require(Permission.MANAGE)
+    trial = member.trial
+    trial.hold()
+    if change not in possible_changes(trial):
+        raise Refusal(f"You cannot {change} a trial that is {trial.state}.")
+    _, trial.state, summary = STATE_CHANGES[change]
+    log(member, summary, given_reason(reason, f"to {change} the trial"), closed=False)
+    trial.save(update_fields=["state"])

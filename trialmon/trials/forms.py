@@ -1,0 +1,62 @@
+from typing import Any
+
+from django import forms
+
+from trialmon.access.roles import Role
+from trialmon_analyses.monitoring.reading import MAX_PROTOCOL_BYTES
+
+from .history import MAX_REASON
+
+
+def reason_field(help_text: str = "", *, required: bool = True) -> forms.CharField:
+    widget = forms.Textarea(attrs={"rows": 2})
+    return forms.CharField(
+        max_length=MAX_REASON, widget=widget, help_text=help_text, required=required
+    )
+
+
+class ProtocolForm(forms.Form):
+    file = forms.FileField(
+        label="Protocol file",
+        required=False,
+        help_text="A TOML file. It takes the place of any text below.",
+        widget=forms.FileInput(attrs={"accept": ".toml,.txt"}),
+    )
+    text = forms.CharField(
+        label="Or its text",
+        required=False,
+        strip=False,
+        widget=forms.Textarea(attrs={"class": "code", "rows": 22, "spellcheck": "false"}),
+    )
+    seen = forms.IntegerField(widget=forms.HiddenInput, required=False)
+
+    def clean(self) -> dict[str, Any]:
+        given = self.cleaned_data
+        if file := given.get("file"):
+            given["source"] = file.read(MAX_PROTOCOL_BYTES + 1)
+        elif given.get("text", "").strip():
+            given["source"] = given["text"].encode()
+        elif not self.errors:
+            raise forms.ValidationError("Choose a protocol file, or start from a template.")
+        return given
+
+
+class LockForm(forms.Form):
+    seen = forms.IntegerField(widget=forms.HiddenInput)
+
+
+class MemberForm(forms.Form):
+    email = forms.EmailField(max_length=254, help_text="Someone new is emailed a link to sign in.")
+    role = forms.ChoiceField(choices=[("", "Choose a role"), *Role.choices])
+    site = forms.CharField(
+        max_length=100, required=False, help_text="For site staff: the site, as in the data."
+    )
+
+
+class StateForm(forms.Form):
+    change = forms.ChoiceField(label="What to record", widget=forms.RadioSelect)
+    reason = reason_field("Only the statistician and the committee can read it.")
+
+    def __init__(self, *args: Any, changes: list[str], **options: Any) -> None:
+        super().__init__(*args, **options)
+        self.fields["change"].choices = [(each, each.capitalize()) for each in changes]  # type: ignore[attr-defined]

@@ -1,0 +1,128 @@
+import uuid
+from functools import cached_property, lru_cache
+from typing import Self
+
+from django.core.exceptions import PermissionDenied
+from django.db import models
+from django.urls import reverse
+from django.utils import timezone
+
+from trialmon.access.models import User
+from trialmon.access.roles import Permission, Role, permissions
+from trialmon_analyses.monitoring import Protocol
+from trialmon_analyses.monitoring.reading import stored_protocol
+
+from .append_only import AppendOnly
+
+_parsed = lru_cache(maxsize=512)(stored_protocol)
+
+
+class Trial(models.Model):
+    class State(models.TextChoices):
+        DRAFT = "draft"
+        RUNNING = "running"
+        PAUSED = "paused"
+        STOPPED = "stopped"
+
+    public_id = models.UUIDField(default=uuid.uuid4, unique=True)
+    state = models.CharField(max_length=10, choices=State, default=State.DRAFT)
+    #: The version in force. It is null only inside the transaction that creates the trial.
+    version = models.ForeignKey("ProtocolVersion", models.PROTECT, null=True, related_name="+")
+    #: Shown on every page of the trial, such as that its data are simulated.
+    notice = models.CharField(max_length=300, blank=True)
+    #: The number of the ledger's latest batch.
+    batches = models.PositiveIntegerField(default=0)
+
+    def __str__(self) -> str:
+        return self.protocol.title
+
+    def get_absolute_url(self) -> str:
+        return reverse("dashboard", args=[self.public_id])
+
+    @property
+    def in_force(self) -> "ProtocolVersion":
+        if self.version is None:
+            raise LookupError("the trial has no protocol yet")
+        return self.version
+
+    @property
+    def protocol(self) -> Protocol:
+        return self.in_force.protocol
+
+    @property
+    def is_draft(self) -> bool:
+        return self.state == self.State.DRAFT
+
+    def hold(self) -> None:
+        """Lock this row until the transaction ends, so that changes to a trial take turns."""
+        self.refresh_from_db(from_queryset=Trial.objects.select_for_update(no_key=True))
+
+
+class ProtocolVersion(AppendOnly):
+    trial = models.ForeignKey(Trial, models.PROTECT, related_name="versions")
+    number = models.PositiveIntegerField()
+    text = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint("trial", "number", name="one_version_per_number")]
+
+    def __str__(self) -> str:
+        return f"version {self.number}"
+
+    @property
+    def protocol(self) -> Protocol:
+        return _parsed(self.text)
+
+
+class Memberships(models.QuerySet["Member"]):
+    def current(self) -> Self:
+        return self.filter(ended_at=None).select_related("user", "trial__version")
+
+
+class Member(models.Model):
+    """A person's role in a trial. It is ended, never deleted, so who was unblinded stays known."""
+
+    public_id = models.UUIDField(default=uuid.uuid4, unique=True)
+    trial = models.ForeignKey(Trial, models.PROTECT, related_name="members")
+    user = models.ForeignKey(User, models.PROTECT)
+    role = models.CharField(max_length=20, choices=Role)
+    site = models.CharField(max_length=100, blank=True)
+    ended_at = models.DateTimeField(null=True)
+
+    objects = Memberships.as_manager()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                "trial", "user", condition=models.Q(ended_at=None), name="one_role_at_a_time"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.user.email
+
+    @cached_property
+    def can(self) -> dict[str, bool]:
+        """Whether the member has each permission. Templates read it as `member.can.upload`."""
+        granted = frozenset() if self.ended_at else permissions(self.role, self.trial.protocol)
+        return {permission: permission in granted for permission in Permission}
+
+    def require(self, permission: Permission) -> None:
+        if not self.can[permission]:
+            raise PermissionDenied
+
+
+class Event(AppendOnly):
+    """An entry in a trial's history. It has no key to its actor, so that it outlives them."""
+
+    trial = models.ForeignKey(Trial, models.PROTECT, related_name="events")
+    at = models.DateTimeField(default=timezone.now)
+    actor = models.CharField(max_length=254)
+    summary = models.TextField()
+    #: Reasons and particulars, which only the closed circle reads.
+    detail = models.TextField(blank=True)
+    #: Whether even the summary is kept within the closed circle.
+    closed = models.BooleanField()
+
+    def __str__(self) -> str:
+        return self.summary

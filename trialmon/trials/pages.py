@@ -1,0 +1,52 @@
+"""What all of a trial's pages share: the reader must be a member, with the permission."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+from uuid import UUID
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils import timezone
+
+from trialmon.access.models import User
+from trialmon.access.roles import Permission
+
+from .models import Member
+
+View = Callable[..., HttpResponse]
+
+
+def signed_in(request: HttpRequest) -> User:
+    if not isinstance(request.user, User):
+        raise TypeError("this page is behind the sign-in")
+    return request.user
+
+
+def trial_page(permission: Permission | None = None) -> Callable[[View], View]:
+    """Hands a view the reader's membership. To anyone else, the trial does not exist."""
+
+    def decorate(view: View) -> View:
+        @wraps(view)
+        def guarded(request: HttpRequest, trial_id: UUID, **keys: Any) -> HttpResponse:
+            members = Member.objects.current().filter(user=signed_in(request))
+            member = get_object_or_404(members, trial__public_id=trial_id)
+            if permission:
+                member.require(permission)
+            with timezone.override(member.trial.protocol.timezone):
+                return view(request, member, **keys)
+
+        return guarded
+
+    return decorate
+
+
+def page(request: HttpRequest, member: Member, template: str, **context: Any) -> HttpResponse:
+    """A template that extends trials/base.html."""
+    trial = member.trial
+    shared = {"member": member, "trial": trial, "protocol": trial.protocol}
+    return render(request, template, shared | context)
+
+
+def back_to(name: str, member: Member, *keys: object) -> HttpResponse:
+    return redirect(name, member.trial.public_id, *keys)

@@ -1,0 +1,110 @@
+from uuid import UUID
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from trialmon.access.roles import Permission
+from trialmon.ui.forms import bound, refusals_as_messages, refusals_on
+from trialmon_analyses.monitoring.sentences import describe_protocol
+
+from . import actions, membership
+from .forms import LockForm, MemberForm, ProtocolForm, StateForm
+from .history import history_for
+from .models import Member
+from .pages import back_to, page, signed_in, trial_page
+from .starters import starters
+
+
+def new_trial(request: HttpRequest) -> HttpResponse:
+    chosen = request.GET.get("template", "")
+    starter = starters().get(chosen)
+    form = bound(ProtocolForm, request, initial={"text": starter.text if starter else ""})
+    if form.is_valid():
+        with refusals_on(form):
+            source = form.cleaned_data["source"]
+            return back_to(
+                "protocol", actions.create_trial(user=signed_in(request), protocol=source)
+            )
+    context = {"form": form, "starters": starters(), "chosen": chosen}
+    return render(request, "trials/new.html", context)
+
+
+@trial_page()
+def protocol(request: HttpRequest, member: Member) -> HttpResponse:
+    trial = member.trial
+    form = bound(LockForm, request, initial={"seen": trial.in_force.number})
+    if form.is_valid():
+        with refusals_on(form):
+            actions.lock_protocol(member=member, **form.cleaned_data)
+            messages.success(request, "The protocol is locked. The trial can now take data.")
+            return back_to("dashboard", member)
+    sections = describe_protocol(trial.protocol)
+    return page(request, member, "trials/protocol.html", form=form, sections=sections)
+
+
+@trial_page(Permission.MANAGE)
+def edit_protocol(request: HttpRequest, member: Member) -> HttpResponse:
+    version = member.trial.in_force
+    form = bound(ProtocolForm, request, initial={"text": version.text, "seen": version.number})
+    if form.is_valid():
+        with refusals_on(form):
+            source, seen = form.cleaned_data["source"], form.cleaned_data["seen"]
+            actions.revise_protocol(member=member, protocol=source, seen=seen)
+            return back_to("protocol", member)
+    return page(request, member, "trials/edit_protocol.html", form=form)
+
+
+@trial_page()
+def download_protocol(request: HttpRequest, member: Member) -> HttpResponse:
+    version = member.trial.in_force
+    disposition = f'attachment; filename="protocol-{version.number}.toml"'
+    return HttpResponse(
+        version.text,
+        "application/toml; charset=utf-8",
+        headers={"Content-Disposition": disposition},
+    )
+
+
+@trial_page()
+def members(request: HttpRequest, member: Member) -> HttpResponse:
+    form = bound(MemberForm, request)
+    if form.is_valid():
+        with refusals_on(form):
+            added = membership.add_member(member=member, **form.cleaned_data)
+            messages.success(request, f"{added} is now a member.")
+            return back_to("members", member)
+    everyone = Member.objects.current().filter(trial=member.trial).order_by("id")
+    return page(request, member, "trials/members.html", form=form, members=everyone)
+
+
+@require_POST
+@trial_page(Permission.MANAGE)
+def remove_member(request: HttpRequest, member: Member, member_id: UUID) -> HttpResponse:
+    leaver = get_object_or_404(member.trial.members, public_id=member_id)
+    with refusals_as_messages(request):
+        membership.remove_member(member=member, leaver=leaver)
+        messages.success(request, f"{leaver} is no longer a member.")
+        if leaver == member:
+            return redirect("home")
+    return back_to("members", member)
+
+
+@trial_page(Permission.MANAGE)
+def change_state(request: HttpRequest, member: Member) -> HttpResponse:
+    changes = actions.possible_changes(member.trial)
+    form = bound(StateForm, request, changes=changes)
+    if form.is_valid():
+        with refusals_on(form):
+            actions.change_state(member=member, **form.cleaned_data)
+            messages.success(request, f"The trial is {member.trial.state}.")
+            return back_to("dashboard", member)
+    return page(request, member, "trials/state.html", form=form, changes=changes)
+
+
+@trial_page()
+def history(request: HttpRequest, member: Member) -> HttpResponse:
+    events = Paginator(history_for(member), 100).get_page(request.GET.get("page"))
+    return page(request, member, "trials/history.html", events=events)

@@ -1,0 +1,1 @@
+"""The Workbench: a page for each question, needing no trial."""

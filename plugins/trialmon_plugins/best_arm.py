@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from trialmon_analyses.inference import Floats
-from trialmon_analyses.inference.best import QUICK_ERROR, SMALL_BATCH, probability_best
+from trialmon_analyses.inference import Floats, probability_best
+from trialmon_analyses.inference.best import QUICK_ERROR, SMALL_BATCH
 from trialmon_analyses.monitoring import (
     Analysis,
     Block,

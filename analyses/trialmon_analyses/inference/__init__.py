@@ -9,6 +9,7 @@ from .bayes_factors import (
     log_bf_equal_rates,
     log_bf_point_null,
 )
+from .best import probability_best
 from .binomial_test import BinomialTest
 from .claim import ONE_ARM_PARAMETERS, TWO_ARM_PARAMETERS, Claim, parameter_of
 from .comparison import Difference, OddsRatio, Ratio
@@ -56,6 +57,7 @@ __all__ = [
     "log_bf_point_null",
     "parameter_of",
     "predictive_probability",
+    "probability_best",
     "robustified",
     "winning_counts",
 ]

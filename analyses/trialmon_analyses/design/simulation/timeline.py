@@ -18,8 +18,8 @@ from .moment import KNOWN, LAST_ENROLLED_ARM, LATEST_ARM, LATEST_GOOD, LOST, SUM
 from .register import Register
 from .setting import Setting
 
-#: Harm checks are handed over this many at a time, so that the same table is judged once.
-_CHECKS_AT_ONCE = 250_000
+#: Harm checks are gathered until they hold this many arms, so that a table is judged once.
+_CHECKS_AT_ONCE = 500_000
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ class Timeline(Cohort):
             trials = trials[~self._due(trials, look)]
             if first_check and len(checked := trials[self._size[trials] >= first_check]):
                 checks.append(now.take(checked))
-                waiting += len(checked)
+                waiting += checks[-1].enrolled.size
             if checks and (waiting > _CHECKS_AT_ONCE or not len(trials)):
                 yield Moment.joined(checks)
                 checks, waiting, trials = [], 0, trials[self.running[trials]]

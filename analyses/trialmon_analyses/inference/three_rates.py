@@ -14,8 +14,8 @@ from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
-from numpy.polynomial import chebyshev
-from scipy.special import betainc, betaincinv, digamma, ndtr, roots_legendre, xlog1py, xlogy, zeta
+from numpy.polynomial import chebyshev, legendre
+from scipy.special import betainc, betaincinv, digamma, ndtr, xlog1py, xlogy, zeta
 
 from .basics import Floats, Side, opposite
 from .comparison import Ratio
@@ -29,7 +29,7 @@ LEAST_SHAPE = 0.5
 _DEGREE = 17
 _KNOTS = chebyshev.chebpts1(_DEGREE + 1)
 _TO_COEFFICIENTS = np.linalg.inv(chebyshev.chebvander(_KNOTS, _DEGREE))
-_POINTS, _WEIGHTS = roots_legendre(12)
+_POINTS, _WEIGHTS = legendre.leggauss(12)
 _DEVIATIONS = np.array([-24, -13, -7.5, -4, -1.3, 1.3, 4, 7.5, 13, 24])
 
 

@@ -1,6 +1,6 @@
 """What a study of means predicts of a new one, and how large to make that (Lecoutre 9.7).
 
-With a control, the effect is the difference of two means with one variance, and sizes are per group.
+With a control, the effect is a difference of means with one variance, and sizes are per group.
 """
 
 import math

@@ -32,7 +32,7 @@ def compare_priors(
 
 @dataclass(frozen=True)
 class Mixture:
-    #: For each beta: the probability that it gave to the count, and its posterior shapes and weight.
+    #: For each beta: the probability it gave to the count, and its posterior shapes and weight.
     marginals: tuple[float, ...]
     shapes: tuple[tuple[float, float], ...]
     weights: tuple[float, ...]

@@ -58,7 +58,7 @@ def binomial_design(
     power: float = 0.8,
     total: int | None = None,
 ) -> BinomialDesign:
-    """Size and power of the exact one-sided test: at `total`, or the least lasting adequate size."""
+    """Size and power of the exact one-sided test: at `total`, or the least lasting size."""
     checks.fractions(null=null, alternative=alternative, power=power)
     if alternative == null:
         checks.refuse("alternative", "This must differ from the null rate.")

@@ -80,7 +80,7 @@ class PValues:
 
 @dataclass(frozen=True)
 class Reading:
-    """The posterior probability of the null's side under a prior: a p-value, read as Bayes would."""
+    """The posterior probability of the null's side under a prior, to set beside a p-value."""
 
     prior: tuple[float, ...]
     probability: float

@@ -1,0 +1,1 @@
+"""The questions of the Workbench, a module for each group."""

@@ -13,10 +13,12 @@ from .special import log_beta
 
 @dataclass(frozen=True, eq=False)
 class Masses:
-    """The probabilities of `first`, `first` + 1, and so on. An endless list is cut short."""
+    """The probabilities of `first`, `first` + 1, and so on."""
 
     first: int
     probabilities: Floats
+    #: The list is cut short, and the rest of the probability lies past it.
+    endless: bool = False
 
     @property
     def counts(self) -> Counts:
@@ -25,7 +27,10 @@ class Masses:
     def tail(self, count: int, side: Side) -> float:
         """The probability of that count or one beyond it."""
         beyond = self.counts >= count if side == "above" else self.counts <= count
-        return min(float(self.probabilities[beyond].sum()), 1.0)
+        if self.endless and count > self.counts[-1]:
+            raise ValueError(f"The probabilities are listed only as far as {self.counts[-1]:,}.")
+        rest = max(1 - self.probabilities.sum(), 0) if self.endless and side == "above" else 0
+        return min(float(self.probabilities[beyond].sum() + rest), 1.0)
 
     def interval(self, level: float) -> Interval:
         """At most half of 1 - level lies beyond each end. An end past the list is infinite."""
@@ -71,11 +76,13 @@ def pascal(successes: int, rate: float, longest: int) -> Masses:
     """The number of trials that it takes to reach so many successes."""
     failures = np.arange(longest - successes + 1)
     logs = successes * math.log(rate) + failures * math.log1p(-rate)
-    return Masses(successes, np.exp(logs + log_choose(failures + successes - 1, failures)))
+    orders = log_choose(failures + successes - 1, failures)
+    return Masses(successes, np.exp(logs + orders), endless=True)
 
 
 def beta_pascal(successes: int, a: float, b: float, longest: int) -> Masses:
     """The same when the rate is Beta(a, b)."""
     failures = np.arange(longest - successes + 1)
     logs = log_beta(np.array(a + successes), b + failures) - log_beta(np.array(a), np.array(b))
-    return Masses(successes, np.exp(logs + log_choose(failures + successes - 1, failures)))
+    orders = log_choose(failures + successes - 1, failures)
+    return Masses(successes, np.exp(logs + orders), endless=True)

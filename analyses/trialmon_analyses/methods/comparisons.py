@@ -105,7 +105,8 @@ def fisher_test(
     cells = checks.counts("table", table, two_by_two=True)
     checks.choice("side", side, Side)
     checks.choice("sampling", sampling, Sampling)
-    (yes, no), (other_yes, _), total = *cells.tolist(), int(cells.sum())
+    yes, no, other_yes, _ = map(int, cells.flat)
+    total = int(cells.sum())
     if not cells.sum(axis=1).all():
         checks.refuse("table", "Each row needs at least one outcome.")
     priors: list[tuple[float, ...]]

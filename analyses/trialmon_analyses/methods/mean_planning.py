@@ -90,7 +90,7 @@ def mean_sample_size(
     checks.fractions(target=target)
     checks.whole("largest", largest, 2, MAX_SEARCH)
     sizes = np.arange(2, largest + 1)
-    size, df = _size_and_df(sizes * 1.0, control)
+    size, df = _size_and_df(sizes.astype(float), control)
     noncentral = KPrime((effect.estimate - cut) / effect.sd * np.sqrt(size), math.inf, df)
     predictive, classical = (
         SampleSizes.of(sizes, chance_of_concluding(t, side, guarantee), target)

@@ -77,6 +77,8 @@ def require_spread(name: str, df: float | Floats, squares: float | Floats) -> No
 
 def proper(name: str, effect: Effect) -> Effect:
     require_spread(name, effect.df, effect.squares)
+    if effect.standard_error < _ROUNDING * abs(effect.estimate):
+        checks.refuse(name, "The spread is lost in the rounding of such large values.")
     return effect
 
 

@@ -41,7 +41,7 @@ def implication(
         checks.refuse("prior", "Give two rows of two weights, each from 0 to 1,000,000.")
     if not (cells + weights).all():
         checks.refuse("prior", "The posterior is improper: an empty cell has a weight of 0.")
-    flips = [axis for axis, word in enumerate(["bottom", "left"]) if word in empty]
+    flips = tuple(axis for axis, word in enumerate(["bottom", "left"]) if word in empty)
     cells, weights = np.flip(cells, flips), np.flip(weights, flips)
     with checks.blaming("prior"):
         index = ImplicationIndex(cells, weights.tolist())

@@ -275,7 +275,8 @@ class MeanSampleSize(_NewStudy):
     def explain(self, result: methods.MeanSampleSize) -> Iterator[Block]:
         yield w.say(
             f"The predictive probability that a new study {self._concludes()}"
-            f" {w.reached(result.predictive, self.target)}, and tends to {probability(result.limit)}.",
+            f" {w.reached(result.predictive, self.target)},"
+            f" and tends to {probability(result.limit)}.",
             "Classical power, which takes the estimates for the truth,"
             f" {w.reached(result.classical, self.target)}.",
             "Sizes are for each group." if self.control else "",

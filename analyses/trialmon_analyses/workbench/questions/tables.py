@@ -182,7 +182,10 @@ class Partitions(Question):
         "A line for each of up to eight groups, with its count in each category. No totals.",
     )
     hypothesis: f.Numbers | None = f.field(
-        "list", "Your hypothesis", (1, 1, 2), "A number for each group; alike groups share one."
+        "list",
+        "Your hypothesis",
+        (1.0, 1.0, 2.0),
+        "A number for each group; alike groups share one.",
     )
     prior: float = f.number(
         "Prior", 1.0, "The weight of each category; 1 is uniform.", *SHAPE_LIMITS

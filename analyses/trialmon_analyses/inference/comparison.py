@@ -10,7 +10,7 @@ from typing import ClassVar, Self
 import numpy as np
 from scipy.special import digamma, ndtri, zeta
 
-from . import grids, pairs
+from . import grids, mixed_sizes, pairs
 from .basics import Counts, Flags, Floats, Side, distinct
 from .contour import ARM, CONTROL, Contour
 from .distribution import Distribution
@@ -58,9 +58,13 @@ class Comparison(Distribution):
         )
 
     def _batched(
-        self, on_grid: Callable[[Self], Floats], by_table: Callable[[Self], Floats]
+        self,
+        on_grid: Callable[[Self], Floats],
+        by_table: Callable[[Self], Floats],
+        *,
+        logs: bool = False,
     ) -> Floats:
-        """Use the grid that covers the batch if that is cheaper, else each distinct table."""
+        """A probability or its logarithm: from grids where that is cheaper, else table by table."""
         size = math.prod(self.shape)
         if size <= _FEW:
             return by_table(self) if size else np.empty(self.shape)
@@ -72,10 +76,20 @@ class Comparison(Distribution):
                 return grid
             cells = grid[arm.events - rows.start, control.events - columns.start]
             return cells if cells.shape == self.shape else np.broadcast_to(cells, self.shape).copy()
-        first, which = distinct(*(counts.ravel() for counts in self._counts()))
-        return by_table(self._tables(np.unravel_index(first, self.shape)))[which].reshape(
-            self.shape
-        )
+
+        def chances(*rates: Rate) -> Floats:
+            grid = on_grid(type(self)(*rates))
+            return np.exp(grid) if logs else grid
+
+        counts = np.array(self._counts()).reshape(4, -1)
+        priors = arm.prior, control.prior
+        found = mixed_sizes.by_blocks(priors, counts[::2], counts[1::2], chances)
+        if logs:
+            found = np.log(np.where(found > mixed_sizes.LEAST, np.minimum(found, 1), np.nan))
+        if (rest := np.flatnonzero(np.isnan(found))).size:
+            first, which = distinct(*counts[:, rest])
+            found[rest] = by_table(self._tables(np.unravel_index(rest[first], self.shape)))[which]
+        return found.reshape(self.shape)
 
     def _counts(self) -> tuple[Counts, ...]:
         arm, control = self.arm, self.control
@@ -178,7 +192,9 @@ class Difference(Comparison):
         if side == "below":
             return Difference(self.control, self.arm).log_superiority("above")
         return self._batched(
-            Difference._grid_log_superiority, lambda tables: tables._log_tail(0, "above", math.inf)
+            Difference._grid_log_superiority,
+            lambda tables: tables._log_tail(0, "above", math.inf),
+            logs=True,
         )
 
     def _grid_log_superiority(self) -> Floats:

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from trialmon_analyses import methods
+from trialmon_analyses.inference.implication import ImplicationIndex
 from trialmon_analyses.inference.jzs import log_bf_jzs
 from trialmon_analyses.inference.normal import REFERENCE, combination
 from trialmon_analyses.inference.student import BehrensFisher
@@ -90,6 +91,9 @@ def _batches() -> Iterator[Row]:
     }
     for name, work in works.items():
         yield Row(f"{BATCH:,} trials, {name}", best_time(work, spend=0.3), "budget", 1)
+    tables = rng.multinomial(340, [0.06, 0.21, 0.05, 0.68], BATCH).reshape(-1, 2, 2)
+    seconds = best_time(lambda: ImplicationIndex(tables).above(0.1), spend=0)
+    yield Row(f"{BATCH:,} trials, implication index", seconds, "budget", 5)
 
 
 def rows() -> Iterator[Row]:

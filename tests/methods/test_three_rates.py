@@ -98,3 +98,17 @@ def test_partitions_number_the_bell_numbers_and_pool_their_blocks():
         pooled = [counts[trial, list(block)].sum(axis=0) for block in partition]
         expected = sum(UNIFORM.updated(yes, yes + no).log_marginal() for yes, no in pooled)
         assert found[trial, place] == pytest.approx(expected, abs=1e-10)
+
+
+@pytest.mark.parametrize(("x", "side"), [(-0.1, "above"), (0.2, "below"), (0.6, "above")])
+def test_a_large_batch_agrees_with_its_tables(x, side):
+    rng = np.random.default_rng(6)
+    tables = rng.integers(0, 15, (24, 2, 2)) ** 2
+
+    def distributions(table):
+        rows = [JEFFREYS.updated(table[..., i, 0], table[..., i, :].sum(axis=-1)) for i in (0, 1)]
+        return ImplicationIndex(table), predictive_value(*rows, JEFFREYS.updated(30, 100))
+
+    alone = np.array([[each.tail(x, side) for each in distributions(table)] for table in tables])
+    batch = np.array([each.tail(x, side) for each in distributions(tables)])
+    assert batch == pytest.approx(alone.T, abs=1e-6)

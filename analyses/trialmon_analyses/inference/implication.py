@@ -45,7 +45,7 @@ class ImplicationIndex(OfThreeRates):
         return np.abs(odds) / reach, (1 + odds) ** 2 / reach
 
     def _log_ratio_at(self, x: Floats, third: Floats) -> Floats:
-        excess = _odds(x) / np.append(third, 1.0)
+        excess = _odds(x) / third
         return np.asarray(np.log(np.maximum(1 + excess, 1e-300)))
 
     def _rough_quantile(self, p: Floats) -> Floats:

@@ -2,8 +2,8 @@
 
 Given the ratio, such a parameter is on one side of a cut when the third rate is on one side of a
 threshold. So a tail is one integral over the log ratio. Its density is tabulated once for each
-table of counts, as polynomials on panels, and then serves every cut. Errors are absolute, about
-1e-11: a smaller tail does not keep its digits.
+table of counts, as polynomials on panels, and then serves every cut. Errors are absolute, 1e-9
+or less: a smaller tail does not keep its digits.
 """
 
 import math
@@ -14,7 +14,7 @@ from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
-from numpy.polynomial import chebyshev, legendre
+from numpy.polynomial import chebyshev, hermite_e, legendre
 from scipy.special import betainc, betaincinv, digamma, ndtr, xlog1py, xlogy, zeta
 
 from .basics import Floats, Side, opposite
@@ -31,6 +31,9 @@ _KNOTS = chebyshev.chebpts1(_DEGREE + 1)
 _TO_COEFFICIENTS = np.linalg.inv(chebyshev.chebvander(_KNOTS, _DEGREE))
 _POINTS, _WEIGHTS = legendre.leggauss(12)
 _DEVIATIONS = np.array([-24, -13, -7.5, -4, -1.3, 1.3, 4, 7.5, 13, 24])
+
+_FEW = 16  # tables that never take the quick rule
+_QUICK_ORDERS, _QUICK_AGREEMENT = (10, 14), 2e-7
 
 
 @dataclass(frozen=True)
@@ -126,7 +129,7 @@ class _LogRatio:
 
 
 class OfThreeRates(Distribution):
-    """Each distinct table of a batch is worked out on its own, in a few milliseconds."""
+    """It rises with the ratio. A large batch tries a quicker rule first, good to about 1e-6."""
 
     def __init__(self, shapes: list[Floats], third: UniformRate | None = None) -> None:
         """`shapes` are a and b of the top, the bottom and, unless it is uniform, the third."""
@@ -180,7 +183,37 @@ class OfThreeRates(Distribution):
             return tail(self._single).reshape(self.shape)
         flat = self._columns.reshape(-1, self._columns.shape[-1])
         rows, which = np.unique(flat, axis=0, return_inverse=True)
-        return np.ravel([tail(self._parts_of(row)) for row in rows])[which].reshape(self.shape)
+        tails, unsure = np.empty(len(rows)), np.ones(len(rows), bool)
+        if len(rows) > _FEW and not self._uniform:
+            rough, tails = (self._quick_tails(rows, x, side, order) for order in _QUICK_ORDERS)
+            unsure = ~(np.abs(tails - rough) < _QUICK_AGREEMENT)
+        tails[unsure] = [tail(self._parts_of(row)).item() for row in rows[unsure]]
+        return tails[which].reshape(self.shape)
+
+    def _quick_tails(self, rows: Floats, x: float, side: Side, order: int) -> Floats:
+        """A Gauss-Hermite rule over two of the rates, of a tail of the one that matters most."""
+        scores, weights = hermite_e.hermegauss(order)
+        weights, cut = weights / weights.sum(), np.array(x)
+        shapes, which = np.unique(rows.reshape(-1, 2) @ [1, 1j], return_inverse=True)
+        quantiles = betaincinv(shapes.real[:, None], shapes.imag[:, None], ndtr(scores))
+        top, bottom, third = quantiles[which.reshape(-1, 3).T]
+        needed = self._log_ratio_at(cut, np.minimum(third, 1 - 1e-16))
+        terms = np.array([np.log(top), np.log(bottom), needed])
+        widest = np.argmax(terms**2 @ weights - (terms @ weights) ** 2, axis=0)
+        sides = side, opposite(side), side if self._rises_with_third(x) else opposite(side)
+        tails = np.zeros(len(rows))
+        for rate in range(3):
+            here = widest == rate
+            a, b = rows[here, 2 * rate, None], rows[here, 2 * rate + 1, None]
+            one, other = np.delete(terms[:, here], rate, axis=0)
+            for node, weight in enumerate(weights):
+                if rate == 2:
+                    at = self._threshold(cut, one[:, node, None] - other)[0]
+                else:
+                    at = np.exp(np.minimum(one[:, node, None] + (-other if rate else other), 0))
+                below = betainc(a, b, at) @ weights
+                tails[here] += weight * (below if sides[rate] == "below" else 1 - below)
+        return tails
 
     def _density(self, x: Floats) -> Floats:
         third = self._single[1]

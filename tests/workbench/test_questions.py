@@ -54,6 +54,7 @@ def test_a_summary_and_a_prior_reach_the_python():
     ("slug", "form", "words"),
     [
         ("proportion", {}, "0.7174 that it is above 0.85"),
+        ("proportion", {"total": "18", "prior": "1 0.001", "parameter": "odds"}, "to ∞"),
         ("binomial-design", {"total": ""}, "46 or more successes out of 57"),
         ("proportion-forecast", {"successes": "0", "final": "21"}, "out of reach"),
         ("two-proportions", {"parameter": "odds_ratio"}, "1.07 to 4.63"),

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from ..blocks import Axis, Band, Chart, Colour, Mark, Series, Table
-from ..densities import Shaded, density_chart
+from ..densities import TAIL, Shaded, density_chart
 from ..inference import EVIDENCE_SCALE, Side
 from ..methods import BayesFactor, Interval, Masses, Posterior, SampleSizes
 from ..phrasing import as_written, capitalised, probability
@@ -37,6 +37,9 @@ def posterior_chart(
             Shaded(name, low, high, "ink"),
             Shaded("above the interval", high, math.inf, "muted"),
         ]
+    if not log and posterior.distribution.support == (0, math.inf):
+        # So long a tail would flatten the rest, and may run past the largest float.
+        log = not posterior.quantile(1 - TAIL) < 1000 * posterior.median
     chart = density_chart(
         posterior.distribution,
         shaded,

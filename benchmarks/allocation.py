@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from trialmon_analyses.allocation import Results, Standing, kit_code
-from trialmon_analyses.design.adaptive import evaluate_adaptive
+from trialmon_analyses.design import evaluate, evaluate_scenario
 from trialmon_analyses.monitoring import BinaryTotals, Protocol, read_protocol
 from trialmon_analyses.monitoring.analyses import bind
 from trialmon_analyses.monitoring.assignment import assign
@@ -24,6 +24,7 @@ SECRET = bytes(32)
 #: For a workload with no target of its own.
 NO_TARGET = ("one second", 1.0, None)
 SCENARIO = "[scenarios.apart]\nsuccess = { A = 0.8, B = 0.6 }\n"
+NULL = "[scenarios.null]\nnull = true\nsuccess = { A = 0.6, B = 0.6 }\n"
 SUCCESS = """
 [analyses.effect]
 plugin = "regions"
@@ -54,7 +55,7 @@ def protocol_of(plugin: str, looks: list[int], more: str = "", arms: str = "AB")
 
 
 def share(protocol: Protocol) -> float:
-    return evaluate_adaptive(protocol, protocol.scenarios)["apart"].expected_share["A"]
+    return evaluate_scenario(protocol, "apart", engine="exact").expected_share["A"]
 
 
 def forecast(protocol: Protocol) -> float:
@@ -76,6 +77,9 @@ def rows() -> Iterator[Row]:
         work = partial(share, protocol_of(ZELEN, [150], rule + SCENARIO))
         seconds = best_time(work, expected=ZELEN_SHARE)
         yield Row(f"Zelen's rule, design of 150, {name}", seconds, "budget", 0.03)
+    protocol = protocol_of(ZELEN, [150], SUCCESS + SCENARIO + NULL)
+    seconds = best_time(lambda: len(evaluate(protocol).scenarios), expected=2)
+    yield Row("The same, with the power curve and worst case", seconds, *NO_TARGET)
     work = partial(share, protocol_of(URN, [50, 100, 150], SUCCESS + SCENARIO))
     yield Row("Urn, design of 150, three looks", best_time(work), *NO_TARGET)
     for name, plugin, left in [

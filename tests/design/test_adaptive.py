@@ -15,7 +15,9 @@ from tests.allocation.trials import (
     urn,
     zelen,
 )
-from trialmon_analyses.design.adaptive import evaluate_adaptive, fits
+from trialmon_analyses.design import evaluate
+from trialmon_analyses.design.engines import Engines
+from trialmon_analyses.design.signal_maps import SignalMaps
 
 # Recomputed by exact recursion, independently: 25 participants, one ball each, add one.
 URN_SHARES = {
@@ -58,8 +60,7 @@ def evaluated(allocation, truths, more="", **options):
         f"[scenarios.s{index}]\ny = {{ A = {a}, B = {b} }}\n" for index, (a, b) in enumerate(truths)
     )
     protocol = trial(allocation, more=more + scenarios, **options)
-    assert fits(protocol)
-    return list(evaluate_adaptive(protocol, protocol.scenarios).values())
+    return list(evaluate(protocol, engine="exact", estimation=True).scenarios.values())
 
 
 def test_the_urns_shares():
@@ -155,4 +156,4 @@ def test_a_futility_rule_on_the_forecast(allocation, rule):
     ],
 )
 def test_what_does_not_fit(allocation, looks):
-    assert not fits(trial(allocation, looks=looks))
+    assert Engines(SignalMaps(trial(allocation, looks=looks))).summing is None

@@ -1,31 +1,36 @@
 """The exact engine for two arms under Zelen's rule or the urn."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
-from scipy.special import xlog1py, xlogy
 
 from ..allocation import Latest, Standing
 from ..allocation.induction import MAX_WORK as MAX_FORECAST_WORK
 from ..allocation.induction import work_of
 from ..allocation.lattice import CountsLattice, Lattice, SwitchingLattice
 from ..inference import Counts, Floats
-from ..monitoring.protocol import Protocol, Scenario
+from ..monitoring.protocol import Protocol
 from ..monitoring.rulebook import Rulebook
 from ..monitoring.schedule import Place, as_planned
 from ..monitoring.standing import setup_of
 from ..monitoring.verdict import Signal
-from .adaptive_signals import SIZE_WORK, AdaptiveSignals, Tables
-from .results import AtLook, Characteristics, Size
-from .signal_maps import CODE, SIGNALS, has_non_binding_futility
-from .stages import first_harm_check
+from .adaptive_signals import signals_of
+from .estimation import Estimates
+from .exact import Rates, reach_of, summed_up, why_counts_fall_short
+from .recursion import SuccessAt
+from .results import Characteristics
+from .signal_maps import CODE, SIGNALS, Codes, has_non_binding_futility, reads_a_forecast
+from .stages import Reach, first_harm_check, sides_of
+from .tables import Tables
 
 #: The most work for one design, in tables visited or their equivalent.
 MAX_WORK = 200_000_000
-_TABLE_WORK = 10  # to weigh one table at a look
-#: A table that no scenario reaches with this chance is not judged.
+#: A table that no rates of interest reach with this chance is left out.
 _NEGLIGIBLE = 1e-16
+_TABLE_WORK = 10  # to weigh one table at a look
+_SIZE_WORK = 40_000  # to judge a look's tables, for each participant in it
 _WHY = (
     "The figures are exact sums over the tables of counts that the allocation rule can reach."
     " Each outcome is taken to be known before the next participant enrols, with nobody lost."
@@ -52,156 +57,178 @@ def _places(protocol: Protocol) -> Iterator[Place]:
         before = count
 
 
-def fits(protocol: Protocol) -> bool:
-    """Whether the design's signals follow from its counts, and can be summed within the budget."""
-    looks, signals = protocol.looks, AdaptiveSignals(protocol)
-    if not protocol.allocator.enumerable or len(protocol.arms) != 2:
-        return False
-    if looks.dates or looks.count == "events":
-        return False
-    for name, analysis in Rulebook(protocol).analyses.items():
-        if protocol.endpoint_name(name) != protocol.primary or analysis.plugin.needs == "rows":
-            return False
-    lattices = _lattices(protocol)
-    work = sum(each.work for each in lattices) * (1 + has_non_binding_futility(protocol))
-    for place in _places(protocol) if work <= MAX_WORK else ():
-        if signals.has_rules(place):
-            work += place.count * SIZE_WORK
-            work += sum(each.size(place.count) for each in lattices) * _TABLE_WORK
-        if signals.reads_a_forecast(place):
-            forecast = sum(map(work_of, lattices))
-            work += forecast if forecast <= MAX_FORECAST_WORK else np.inf
-    return work <= MAX_WORK
-
-
-def _chances(tables: Tables, weights: Floats, good_rates: Floats) -> Floats:
-    """By (scenario, table): the chance of arriving there, if the allocator gave these weights."""
-    counts = np.arange(int((tables.good + tables.bad).max(initial=0)) + 1)
-    with np.errstate(divide="ignore"):
-        logs = np.tile(np.log(weights), (len(good_rates), 1))
-    for good, bad, rates in zip(tables.good, tables.bad, good_rates.T[..., None], strict=True):
-        logs += xlogy(counts, rates).take(good, axis=1) + xlog1py(counts, -rates).take(bad, axis=1)
-    return np.asarray(np.exp(logs))
-
-
-def _tables(lattices: Sequence[Lattice], step: int, where: Sequence[Counts]) -> Tables:
+def _tables(
+    protocol: Protocol, lattices: Sequence[Lattice], step: int, where: Sequence[Counts]
+) -> Tables:
     results = [each.results(step, own) for each, own in zip(lattices, where, strict=True)]
     latest = [each.latest(step, own) for each, own in zip(lattices, where, strict=True)]
+    good = np.hstack([each.good for each in results])
+    bad = np.hstack([each.bad for each in results])
     return Tables(
-        np.hstack([each.good for each in results]),
-        np.hstack([each.bad for each in results]),
+        good if setup_of(protocol).events_are_good else bad,
+        good + bad,
         Latest(np.hstack([each.arm for each in latest]), np.hstack([each.good for each in latest])),
     )
 
 
 @dataclass(frozen=True)
 class _Ending:
-    """What ends at one look or harm check. Each array has the scenarios first."""
+    """The tables that end the trial at one look or harm check, with their weights."""
 
     place: Place
-    by_signal: Floats
-    success_if_ignored: Floats
-    #: Each arm's size, and whether it is the larger, times the chance of ending here with it.
-    sizes: Floats
-    larger: Floats
+    tables: Tables
+    codes: Codes
+    weights: Floats
+    #: The weight of a success there, if non-binding futility is ignored.
+    won_if_ignored: Floats
+
+    def sums(self, rates: Floats) -> Floats:
+        """By truth: each signal's chance, success if ignored, each arm's size, and its leading."""
+        sizes, signals = self.tables.known, self.codes == np.arange(len(SIGNALS))[:, None]
+        rows = [signals * self.weights, self.won_if_ignored]
+        rows += [sizes * self.weights, (sizes > sizes[::-1]) * self.weights]
+        return self.tables.weighed(np.vstack(rows), rates)
 
 
-def _endings(protocol: Protocol, good_rates: Floats) -> Iterator[_Ending]:
-    signals, lattices = AdaptiveSignals(protocol), _lattices(protocol)
-    # The weights of trials still running: with futility obeyed and, last, with it ignored.
-    ways = 1 + has_non_binding_futility(protocol)
-    running = [[np.full(1, 1 / len(lattices)) for _ in lattices] for _ in range(ways)]
-    done = 0
-    for place in _places(protocol):
-        if not place.final and not signals.has_rules(place):
-            continue
-        for weights in running:
-            for track, lattice in enumerate(lattices):
-                for step in range(done, place.count):
-                    weights[track] = lattice.forward(weights[track], step)
-        done = place.count
-        where = [np.flatnonzero(each) for each in running[-1]]
-        tables = _tables(lattices, done, where)
-        here = np.array([np.hstack(list(map(np.take, each, where))) for each in running])
-        chances = _chances(tables, here[-1], good_rates)
-        likely = np.flatnonzero(chances.max(axis=0) > _NEGLIGIBLE)
-        tables, chances = tables.take(likely), chances[:, likely]
-        obeyed, ignored = signals.at(place, tables)
+@dataclass(frozen=True)
+class AdaptiveEngine:
+    """Answers what `ExactEngine` does, for a protocol that `fits`, at rates that are not priors."""
 
-        going_on = np.zeros(here.shape)
-        going_on[-1, likely] = here[-1, likely] * (ignored == CODE[Signal.CONTINUE])
-        going_on[0, likely] = here[0, likely] * (obeyed == CODE[Signal.CONTINUE])
-        splits = np.cumsum(list(map(len, where)))[:-1]
-        for weights, kept in zip(running, going_on, strict=True):
-            for each, own, part in zip(weights, where, np.split(kept, splits), strict=True):
-                each[own] = part
+    rulebook: Rulebook
+    _passes: dict[Reach, list[_Ending]] = field(default_factory=dict)
 
-        ending = chances * (here[0, likely] / here[-1, likely] * (obeyed != CODE[Signal.CONTINUE]))
-        sizes = tables.good + tables.bad
-        yield _Ending(
-            place,
-            by_signal=np.array([np.bincount(obeyed, each, len(SIGNALS)) for each in ending]),
-            success_if_ignored=chances @ (ignored == CODE[Signal.SUCCESS]),
-            sizes=ending @ sizes.T,
-            larger=ending @ (sizes > sizes[::-1]).T,
-        )
+    @property
+    def protocol(self) -> Protocol:
+        return self.rulebook.protocol
 
+    @property
+    def final_sizes(self) -> tuple[int, int]:
+        """Roughly, as they are left to chance."""
+        half = -(-self.protocol.looks.counts[-1] // 2)
+        return half, half
 
-def _summary(
-    protocol: Protocol, endings: Sequence[_Ending], row: int, good_rates: Floats
-) -> Characteristics:
-    by_look = np.zeros((len(protocol.looks.counts), len(SIGNALS)))
-    for each in endings:
-        by_look[each.place.index] += each.by_signal[row]
-    # Dividing by the whole takes up its rounding, so that a certainty is exactly 1.
-    whole = by_look.sum()
+    def fits(self, reach: Reach) -> bool:
+        """The rates make no difference, as every table is carried forward."""
+        return self._fits
 
-    def named(values: Floats, *omitted: Signal) -> dict[str, float]:
-        pairs = zip(SIGNALS, np.minimum(values / whole, 1).tolist(), strict=True)
-        return {each.value: x for each, x in pairs if each not in {Signal.CONTINUE, *omitted}}
+    @cached_property
+    def _fits(self) -> bool:
+        protocol = self.protocol
+        if not protocol.allocator.enumerable or len(protocol.arms) != 2:
+            return False
+        if why_counts_fall_short(protocol):
+            return False
+        lattices = _lattices(protocol)
+        work = sum(each.work for each in lattices) * (1 + has_non_binding_futility(protocol))
+        for place in _places(protocol) if work <= MAX_WORK else ():
+            if self.rulebook.tests(place):
+                work += place.count * _SIZE_WORK
+                work += sum(each.size(place.count) for each in lattices) * _TABLE_WORK
+            if not place.final and reads_a_forecast(self.rulebook, place):
+                forecast = sum(map(work_of, lattices))
+                work += forecast if forecast <= MAX_FORECAST_WORK else np.inf
+        return work <= MAX_WORK
 
-    ended = {each.place.count: each.by_signal[row].sum() / whole for each in endings}
-    sizes = np.sum([each.sizes[row] for each in endings], axis=0) / whole
-    shares = np.sum([each.sizes[row] / each.place.count for each in endings], axis=0) / whole
-    worse = int(good_rates.argmin())
-    gets_more = min(sum(each.larger[row, worse] for each in endings) / whole, 1)
-    return Characteristics.model_validate(
-        {
-            **named(by_look.sum(axis=0)),
-            "method": "exact",
-            "why": _WHY,
-            "success_if_futility_ignored": min(
-                sum(each.success_if_ignored[row] for each in endings) / whole, 1
-            ),
-            "expected_size": sum(size * chance for size, chance in ended.items()),
-            "expected_share": dict(zip(protocol.arms, shares.tolist(), strict=True)),
-            "looks": [
-                AtLook(planned=look, **named(values, Signal.INCONCLUSIVE))
-                for look, values in zip(protocol.looks.counts, by_look, strict=True)
-            ],
-            "sizes": [
-                Size(size=size, probability=min(chance, 1))
-                for size, chance in ended.items()
-                if chance > 1e-12
-            ],
-            "failures_avoided": (sizes[0] - sizes[1]) * (good_rates[0] - good_rates[1]) / 2,
-            "worse_arm_gets_more": gets_more if good_rates[0] != good_rates[1] else None,
-        }
-    )
+    @cached_property
+    def _order(self) -> list[int]:
+        """Turns (arm, control) into the protocol's order of arms, and back."""
+        return [self.protocol.arms.index(arm) for arm in sides_of(self.protocol)]
 
+    def _endings(self, reach: Reach) -> list[_Ending]:
+        for known, endings in self._passes.items():
+            pairs = zip(known, reach, strict=True)
+            if all(own[0] <= part[0] and part[1] <= own[1] for own, part in pairs):
+                return endings
+        self._passes.clear()
+        return self._passes.setdefault(reach, list(self._forward(reach)))
 
-def evaluate_adaptive(
-    protocol: Protocol, scenarios: Mapping[str, Scenario]
-) -> dict[str, Characteristics]:
-    """For a protocol that `fits`, and plain scenarios. One pass serves them all."""
-    if not all(each.is_plain for each in scenarios.values()):
-        raise ValueError("A scenario with priors, delay, loss or drift needs simulation.")
-    if not scenarios:
-        return {}
-    rates = np.array([each.values(protocol.primary, protocol.arms) for each in scenarios.values()])
-    good_rates = rates if setup_of(protocol).events_are_good else 1 - rates
-    endings = list(_endings(protocol, good_rates))
-    return {
-        name: _summary(protocol, endings, row, good_rates[row])
-        for row, name in enumerate(scenarios)
-    }
+    def _forward(self, reach: Reach) -> Iterator[_Ending]:
+        protocol, lattices = self.protocol, _lattices(self.protocol)
+        # The weights of trials still running: with futility obeyed and, last, with it ignored.
+        ways = 1 + has_non_binding_futility(protocol)
+        running = [[np.full(1, 1 / len(lattices)) for _ in lattices] for _ in range(ways)]
+        done = 0
+        for place in _places(protocol):
+            if not place.final and not self.rulebook.tests(place):
+                continue
+            for weights in running:
+                for track, lattice in enumerate(lattices):
+                    for step in range(done, place.count):
+                        weights[track] = lattice.forward(weights[track], step)
+            done = place.count
+            where = [np.flatnonzero(each) for each in running[-1]]
+            tables = _tables(protocol, lattices, done, where)
+            here = np.array([np.hstack(list(map(np.take, each, where))) for each in running])
+            chances = tables.highest_chances(here[-1], *np.array(reach)[self._order].T)
+            likely = np.flatnonzero(chances > _NEGLIGIBLE)
+            tables, arrived = tables.take(likely), here.take(likely, axis=1)
+            obeyed, ignored = signals_of(self.rulebook, place, tables)
+
+            going_on = np.zeros(here.shape)
+            going_on[-1, likely] = arrived[-1] * (ignored == CODE[Signal.CONTINUE])
+            going_on[0, likely] = arrived[0] * (obeyed == CODE[Signal.CONTINUE])
+            splits = np.cumsum(list(map(len, where)))[:-1]
+            for weights, kept in zip(running, going_on, strict=True):
+                for each, own, part in zip(weights, where, np.split(kept, splits), strict=True):
+                    each[own] = part
+
+            ends = np.flatnonzero(obeyed != CODE[Signal.CONTINUE])
+            won = arrived[-1] * (ignored == CODE[Signal.SUCCESS])
+            yield _Ending(place, tables.take(ends), obeyed[ends], arrived[0, ends], won[ends])
+
+    def figures(
+        self, truths: Sequence[Rates], *, estimation: bool = False
+    ) -> list[Characteristics]:
+        """One result for each pair of rates. One pass serves them all."""
+        protocol, endings = self.protocol, self._endings(reach_of(truths))
+        rates = np.array(truths, float).T[self._order]
+        estimates = Estimates(protocol, truths if estimation else [])
+        for row in estimates.true:
+            for each in endings:
+                self._estimate(estimates, row, each, rates[:, row])
+        places = [each.place for each in endings]
+        counts = np.array([place.count for place in places], float)
+        # How much likelier a good outcome is on the first arm than on the second.
+        leads = (rates[0] - rates[1]) * (1 if setup_of(protocol).events_are_good else -1)
+        results = []
+        for row, sums in enumerate(np.transpose([each.sums(rates) for each in endings], (2, 0, 1))):
+            # Dividing by the whole takes up its rounding, so that a certainty is exactly 1.
+            sums = sums / sums[:, : len(SIGNALS)].sum()
+            signals, ignored, sizes, larger = np.hsplit(sums, np.cumsum([len(SIGNALS), 1, 2]))
+            gets_more = min(larger[:, int(leads[row] > 0)].sum(), 1)
+            results.append(
+                summed_up(
+                    protocol,
+                    places,
+                    counts,
+                    signals,
+                    ignored=ignored.sum(),
+                    shares=(sizes / counts[:, None]).sum(axis=0),
+                    why=_WHY,
+                    estimation=estimates.result(row),
+                    failures_avoided=(sizes[:, 0] - sizes[:, 1]).sum() * leads[row] / 2,
+                    worse_arm_gets_more=gets_more if leads[row] else None,
+                )
+            )
+        return results
+
+    def _estimate(self, estimates: Estimates, row: int, ending: _Ending, rates: Floats) -> None:
+        chances = ending.tables.highest_chances(ending.weights, rates, rates)
+        likely = np.flatnonzero(chances > _NEGLIGIBLE)
+        tables = ending.tables.take(likely)
+        counts = tables.events[self._order], tables.known[self._order]
+        estimates.add_tables(row, chances[likely], *counts)
+
+    def success_if_futility_ignored(self, reach: Reach) -> SuccessAt:
+        successes = [
+            (each.tables.take(won), each.won_if_ignored[None, won])
+            for each in self._endings(reach)
+            if (won := np.flatnonzero(each.won_if_ignored)).size
+        ]
+
+        def at(*sides: Floats) -> Floats:
+            rates = np.array(sides)[self._order]
+            chances = (tables.weighed(weights, rates)[0] for tables, weights in successes)
+            return sum(chances, np.zeros(rates.shape[1]))
+
+        return at

@@ -4,12 +4,11 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from ..inference import Floats
 from ..monitoring.endpoints import Binary
 from ..monitoring.protocol import Scenario
 from .engines import Engine, Engines
 from .results import Characteristics, WorstCase
-from .signal_maps import SignalMap, SignalMaps, SimulatedMetric
+from .signal_maps import Remembered, SignalMap, SignalMaps, SimulatedMetric
 from .variants import Dial, resized
 from .worst_case import worst_case
 
@@ -39,7 +38,7 @@ class Candidates:
     harm_maps: dict[object, SignalMap]
     #: Whether any figure so far was simulated.
     simulated: bool = False
-    _metrics: dict[object, dict[str, Floats]] = field(default_factory=dict)
+    _metrics: Remembered = field(default_factory=dict)
 
     def _engines(self, threshold: float, *, with_futility: bool) -> Engines:
         protocol = self.dial.turned(threshold)
@@ -81,8 +80,8 @@ class Candidates:
     def _under_null(
         self, engines: Engines, name: str, scenario: Scenario
     ) -> tuple[float, WorstCase | None]:
-        if not engines.obstacle and not engines.choose({name: scenario}):
+        if not engines.choose({name: scenario}) and engines.summing:
             with suppress(SimulatedMetric):
-                if worst := worst_case(engines.exact, scenario, self.brief.control_rates):
+                if worst := worst_case(engines.summing, scenario, self.brief.control_rates):
                     return worst.false_positives, worst
         return self._figures(engines, name, scenario).success_if_futility_ignored, None

@@ -3,14 +3,20 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from ..monitoring.protocol import Protocol, Scenario
 from ..problems import Problem, refuse_if_any
 from .exact import MAX_TABLES, MAX_WORK, ExactEngine, obstacle, rates_of, reach_of
 from .results import Characteristics
 from .signal_maps import SignalMaps, SimulatedMetric
+from .stages import ANY_RATES
 
+if TYPE_CHECKING:
+    from .adaptive import AdaptiveEngine
+
+#: Either exact engine.
+Summing: TypeAlias = "ExactEngine | AdaptiveEngine"
 Engine = Literal["auto", "exact", "simulation"]
 TRIALS = 10_000
 TOO_LARGE = (
@@ -43,6 +49,16 @@ class Engines:
         """For use where there is no obstacle."""
         return ExactEngine(self.maps)
 
+    @cached_property
+    def summing(self) -> "Summing | None":
+        """The exact engine that suits the protocol, if there is one."""
+        if not self.protocol.allocator.adaptive:
+            return None if self.obstacle else self.exact
+        from .adaptive import AdaptiveEngine
+
+        engine = AdaptiveEngine(self.maps.rulebook)
+        return engine if engine.fits(ANY_RATES) else None
+
     def why_simulated(self, scenario: Scenario) -> str | None:
         """None if the scenario can be evaluated exactly."""
         protocol = self.protocol
@@ -50,11 +66,8 @@ class Engines:
             return "Simulation was asked for."
         if not scenario.is_ideal:
             return "The scenario has accrual over time, loss or drift."
-        if protocol.allocator.adaptive and scenario.is_plain:
-            from .adaptive import fits
-
-            if fits(protocol):
-                return None
+        if protocol.allocator.adaptive and scenario.is_plain and self.summing:
+            return None
         if self.obstacle:
             return self.obstacle
         return None if self.exact.fits(reach_of([rates_of(protocol, scenario)])) else TOO_LARGE
@@ -83,15 +96,12 @@ class Engines:
     ) -> tuple[dict[str, Characteristics], dict[str, str]]:
         """The exact results, and why each other scenario is left to simulation."""
         reasons = self.choose(scenarios)
-        if not (mine := {name: each for name, each in scenarios.items() if name not in reasons}):
+        mine = {name: each for name, each in scenarios.items() if name not in reasons}
+        if not mine or not self.summing:
             return {}, reasons
         try:
-            if self.protocol.allocator.adaptive:
-                from .adaptive import evaluate_adaptive
-
-                return evaluate_adaptive(self.protocol, mine), reasons
             truths = [rates_of(self.protocol, each) for each in mine.values()]
-            results = self.exact.figures(truths, estimation=estimation)
+            results = self.summing.figures(truths, estimation=estimation)
         except SimulatedMetric as cause:
             return {}, self._allowed(reasons | dict.fromkeys(mine, str(cause)))
         return dict(zip(mine, results, strict=True)), reasons

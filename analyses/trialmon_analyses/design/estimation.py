@@ -1,10 +1,10 @@
 """Bias and coverage of the estimate at stopping (Lecoutre, section 18.2)."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from ..inference import BetaPrior, Floats, Rate, parameter_of
+from ..inference import BetaPrior, Counts, Floats, Rate, parameter_of
 from ..monitoring.contract import Question
 from ..monitoring.protocol import Protocol
 from ..monitoring.verdict import Signal
@@ -25,7 +25,7 @@ class Estimates:
         self._priors = [question.prior_of(arm) for arm in question.arms] if truths else []
         self._parameter = "rate" if len(protocol.arms) == 1 else "difference"
         # Under a prior there is no one true value to be biased from.
-        self._true = {
+        self.true = {
             row: arm - control
             for row, (arm, control) in enumerate(truths)
             if not isinstance(arm, BetaPrior) and not isinstance(control, BetaPrior)
@@ -33,21 +33,24 @@ class Estimates:
         self._sums = np.zeros((len(truths), 3))
 
     def add(self, arrival: Arrival, arm: Floats, control: Floats) -> None:
-        if not self._true:
+        if not self.true:
             return
         ending = arrival.running * (arrival.signals.obeyed != CODE[Signal.CONTINUE])
-        for row, true in self._true.items():
+        for row in self.true:
             mass = ending * np.outer(arm[row], control[row])
             spans = [np.flatnonzero(mass.sum(axis=other) > _NEGLIGIBLE) for other in (1, 0)]
             if all(span.size for span in spans):
                 box = np.ix_(*(np.arange(span[0], span[-1] + 1) for span in spans))
-                sides = zip(
-                    self._priors, box, arrival.signals.window, arrival.stage.known, strict=False
-                )
-                rates = [
-                    prior.updated(at + window.start, size) for prior, at, window, size in sides
-                ]
-                self._sums[row] += [np.sum(mass[box] * each) for each in self._scores(rates, true)]
+                starts = (each.start for each in arrival.signals.window)
+                events = [at + start for at, start in zip(box, starts, strict=True)]
+                self.add_tables(row, mass[box], events, arrival.stage.known)
+
+    def add_tables(
+        self, row: int, chances: Floats, events: Iterable[Counts], known: Iterable[Counts | int]
+    ) -> None:
+        """Add the chances of ending on some tables. The arm's counts come before the control's."""
+        rates = list(map(BetaPrior.updated, self._priors, events, known))
+        self._sums[row] += [np.sum(chances * each) for each in self._scores(rates, self.true[row])]
 
     def _scores(self, rates: list[Rate], true: float) -> list[Floats]:
         """For each table: both estimates' errors, and whether the interval holds the truth."""
@@ -59,7 +62,7 @@ class Estimates:
         return [np.asarray(each, float) for each in (observed - true, mean - true, covered)]
 
     def result(self, row: int) -> Estimation | None:
-        if row not in self._true:
+        if row not in self.true:
             return None
         bias, of_mean, coverage = self._sums[row].tolist()
         return Estimation(

@@ -12,7 +12,7 @@ from ..monitoring.protocol import Protocol, Scenario
 from ..monitoring.schedule import Place
 from ..problems import Refusal, suggestion
 from .boundaries import Boundary, boundary_at
-from .engines import TOO_LARGE, TRIALS, Engine, Engines, explained
+from .engines import TOO_LARGE, TRIALS, Engine, Engines, Summing, explained
 from .exact import ExactEngine, rates_of, reach_of
 from .results import Characteristics
 from .signal_maps import SignalMaps, SimulatedMetric
@@ -110,16 +110,16 @@ def evaluate_exactly(
     try:
         if not (why := _why_no_tables(engines)):
             parts |= _tables(engines.exact)
-        if not engines.obstacle and engine != "simulation":
-            parts["curve"] = _curve(engines.exact)
+        if engine != "simulation" and engines.summing:
+            parts["curve"] = _curve(engines.summing)
     except SimulatedMetric as cause:
         why = f"There is no decision table. {cause}"
     results, reasons = engines.exactly(protocol.scenarios, estimation=estimation)
-    if not engines.obstacle:
-        results = _with_worst_cases(engines.exact, results, protocol.scenarios)
+    if results and engines.summing:
+        results = _with_worst_cases(engines.summing, results, protocol.scenarios)
     notes = [why] if why else []
     if estimation and (reasons or not all(each.estimation for each in results.values())):
-        notes.append("Bias and coverage are given for exact scenarios at fixed rates and ratio.")
+        notes.append("Bias and coverage are given for exact scenarios at fixed rates.")
     return Evaluation(scenarios=results, to_simulate=reasons, notes=notes, **parts)
 
 
@@ -151,7 +151,7 @@ def evaluate_as_run(protocol: Protocol, held: Sequence[tuple[Place, Cut]]) -> Ev
 
 
 def _with_worst_cases(
-    exact: ExactEngine, results: Mapping[str, Characteristics], scenarios: Mapping[str, Scenario]
+    exact: Summing, results: Mapping[str, Characteristics], scenarios: Mapping[str, Scenario]
 ) -> dict[str, Characteristics]:
     return {
         name: result.model_copy(update={"worst_case": worst_case(exact, scenarios[name])})
@@ -185,7 +185,7 @@ def stated_rates(protocol: Protocol) -> list[tuple[float, ...]]:
     return [each.values(protocol.primary, sides_of(protocol)) for each in stating]
 
 
-def _curve(exact: ExactEngine) -> Curve | None:
+def _curve(exact: Summing) -> Curve | None:
     protocol, stated = exact.protocol, stated_rates(exact.protocol)
     two_arms = len(protocol.arms) == 2
     if not protocol.rules or (two_arms and not stated):
@@ -194,7 +194,7 @@ def _curve(exact: ExactEngine) -> Curve | None:
     # Each scenario's effect is drawn against the first scenario's control.
     covered = [each[0] - each[1] + control if two_arms else each[0] for each in stated] or [0, 1]
     variance = max(0.01, *(rate * (1 - rate) for rate in covered))
-    sizes = exact.looks[-1].known[: len(protocol.arms)]
+    sizes = exact.final_sizes[: len(protocol.arms)]
     spread = _CURVE_SPREAD * math.sqrt(sum(variance / max(size, 1) for size in sizes))
     low, high = max(min(covered) - spread, 0.0), min(max(covered) + spread, 1.0)
     rates = np.linspace(low, high, _CURVE_POINTS).round(4).tolist()

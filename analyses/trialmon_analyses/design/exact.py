@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from ..monitoring.rulebook import Rulebook
 from ..monitoring.schedule import Place
 from ..monitoring.verdict import Signal
 from .estimation import Estimates
-from .recursion import TrueRate, arrivals, weighed
+from .recursion import SuccessAt, TrueRate, arrivals, success_if_futility_ignored, weighed
 from .results import AtLook, Characteristics, Size
 from .signal_maps import CODE, SIGNALS, SignalMaps, reads_a_forecast
 from .stages import Reach, Stage, first_harm_check, looks_of, sides_of, with_harm_checks
@@ -34,12 +34,16 @@ _NEGLIGIBLE = 1e-12  # sizes less probable than this are not listed
 
 def obstacle(protocol: Protocol) -> str | None:
     """Why the signal is not a function of the counts at sizes known ahead, if it is not."""
+    steered = "Outcomes steer the allocation." if protocol.allocator.adaptive else None
+    return why_counts_fall_short(protocol) or steered
+
+
+def why_counts_fall_short(protocol: Protocol) -> str | None:
+    """Why the signal is not a function of one table of counts at each look, if it is not."""
     if len(protocol.arms) > 2:
         return "There are more than two arms."
     if not isinstance(protocol.endpoints[protocol.primary], Binary):
         return "The primary endpoint is not binary."
-    if protocol.allocator.adaptive:
-        return "Outcomes steer the allocation."
     if protocol.looks.dates or protocol.looks.count == "events":
         return f"The looks go by {'dates' if protocol.looks.dates else 'events'}."
     for name, analysis in Rulebook(protocol).analyses.items():
@@ -64,6 +68,47 @@ def reach_of(truths: Sequence[Rates]) -> Reach:
     return span(0), span(1)
 
 
+def summed_up(
+    protocol: Protocol,
+    places: Sequence[Place],
+    sizes: Floats,
+    endings: Floats,
+    *,
+    ignored: float,
+    shares: Floats,
+    **more: Any,
+) -> Characteristics:
+    """One scenario's figures, from each stage's size and its chances by (stage, signal)."""
+    planned, ended = protocol.looks.planned, endings.sum(axis=1)
+    by_look = np.zeros((len(planned), len(SIGNALS)))
+    np.add.at(by_look, [place.index for place in places], endings)
+    distinct, which = np.unique(sizes, return_inverse=True)
+
+    def named(values: Floats, *omitted: Signal) -> dict[str, float]:
+        pairs = zip(SIGNALS, np.minimum(values, 1).tolist(), strict=True)
+        return {each.value: x for each, x in pairs if each not in {Signal.CONTINUE, *omitted}}
+
+    return Characteristics.model_validate(
+        {
+            **named(by_look.sum(axis=0)),
+            "method": "exact",
+            "success_if_futility_ignored": min(ignored, 1),
+            "expected_size": ended @ sizes / ended.sum(),
+            "expected_share": dict(zip(protocol.arms, np.minimum(shares, 1), strict=True)),
+            "looks": [
+                AtLook(planned=look, **named(values, Signal.INCONCLUSIVE))
+                for look, values in zip(planned, by_look, strict=True)
+            ],
+            "sizes": [
+                Size(size=int(size), probability=min(chance, 1))
+                for size, chance in zip(distinct, np.bincount(which, ended), strict=True)
+                if chance > _NEGLIGIBLE
+            ],
+            **more,
+        }
+    )
+
+
 @dataclass(frozen=True)
 class ExactEngine:
     """Keeps what it has computed, so ask one engine all the questions about a protocol."""
@@ -83,6 +128,10 @@ class ExactEngine:
     @cached_property
     def stages(self) -> list[Stage]:
         return with_harm_checks(self.looks)
+
+    @property
+    def final_sizes(self) -> tuple[int, int]:
+        return self.looks[-1].known
 
     def work(self, reach: Reach, *, looks_only: bool = False) -> float:
         """The cost of following the trial at those rates; infinite if it is past the limits."""
@@ -128,48 +177,26 @@ class ExactEngine:
             if (where := signals.ignored == CODE[Signal.SUCCESS]).any():
                 ignored += weighed(arrival.running_if_ignored * where, arm, control)
             estimates.add(arrival, arm, control)
+        places = [stage.place for stage in self.stages]
+        enrolled = np.array([stage.enrolled for stage in self.stages], float)
+        sizes, ended = enrolled.sum(axis=1), endings.sum(axis=2)
+        shares = ended @ (enrolled / np.maximum(sizes, 1)[:, None]) / ended.sum(axis=1)[:, None]
         return [
-            self._summary(endings[row], ignored[row]).model_copy(
-                update={"estimation": estimates.result(row)}
+            summed_up(
+                self.protocol,
+                places,
+                sizes,
+                endings[row],
+                ignored=ignored[row],
+                shares=shares[row],
+                why=self.assumptions,
+                estimation=estimates.result(row),
             )
             for row in range(len(truths))
         ]
 
-    @cached_property
-    def _enrolled(self) -> Floats:
-        return np.array([stage.enrolled for stage in self.stages], float)
-
-    def _summary(self, endings: Floats, ignored: float) -> Characteristics:
-        protocol, planned = self.protocol, self.protocol.looks.planned
-        by_look = np.zeros((len(planned), len(SIGNALS)))
-        np.add.at(by_look, [stage.place.index for stage in self.stages], endings)
-        ended, sizes = endings.sum(axis=1), self._enrolled.sum(axis=1)
-        distinct, which = np.unique(sizes, return_inverse=True)
-        shares = (ended / ended.sum()) @ (self._enrolled / np.maximum(sizes, 1)[:, None])
-
-        def named(values: Floats, *omitted: Signal) -> dict[str, float]:
-            pairs = zip(SIGNALS, np.minimum(values, 1).tolist(), strict=True)
-            return {each.value: x for each, x in pairs if each not in {Signal.CONTINUE, *omitted}}
-
-        return Characteristics.model_validate(
-            {
-                **named(by_look.sum(axis=0)),
-                "method": "exact",
-                "why": self.assumptions,
-                "success_if_futility_ignored": min(ignored, 1),
-                "expected_size": ended @ sizes / ended.sum(),
-                "expected_share": dict(zip(protocol.arms, np.minimum(shares, 1), strict=True)),
-                "looks": [
-                    AtLook(planned=look, **named(values, Signal.INCONCLUSIVE))
-                    for look, values in zip(planned, by_look, strict=True)
-                ],
-                "sizes": [
-                    Size(size=int(size), probability=min(chance, 1))
-                    for size, chance in zip(distinct, np.bincount(which, ended), strict=True)
-                    if chance > _NEGLIGIBLE
-                ],
-            }
-        )
+    def success_if_futility_ignored(self, reach: Reach) -> SuccessAt:
+        return success_if_futility_ignored(self.maps, self.stages, reach)
 
     @cached_property
     def assumptions(self) -> str:

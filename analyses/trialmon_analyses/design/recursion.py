@@ -6,7 +6,7 @@ of hypergeometric averages serves them all. A scenario only weighs the tables.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import TypeAlias
@@ -21,6 +21,8 @@ from .stages import Reach, Stage, Window
 
 #: A true rate, or a prior for it.
 TrueRate: TypeAlias = float | BetaPrior
+#: The chance of success at each pair of the arm's and the control's rates.
+SuccessAt: TypeAlias = Callable[[Floats, Floats], Floats]
 
 _BLOCK = 128  # counts that are averaged in one matrix product
 _BAND = 4.5  # times the root of the outcomes added: hypergeometric mass beyond it is below 1e-17
@@ -126,27 +128,19 @@ def arrivals(maps: SignalMaps, stages: Sequence[Stage], reach: Reach) -> Iterato
         carried.tables = running * (codes == CODE[Signal.CONTINUE])
 
 
-@dataclass(frozen=True)
-class SuccessByTable:
-    """The chance of a success signal, given the table that the trial would have ended on."""
-
-    table: Floats
-    known: tuple[int, int]
-    window: Window
-
-    def at(self, *truths: Sequence[TrueRate]) -> Floats:
-        """The chance of success at each pair of the arm's and the control's rates."""
-        arm, control = map(chances, truths, self.known, self.window)
-        return weighed(self.table, arm, control)
-
-
 def success_if_futility_ignored(
     maps: SignalMaps, stages: Sequence[Stage], reach: Reach
-) -> SuccessByTable:
+) -> SuccessAt:
+    """Carries the chance of a success signal, given the table that the trial would end on."""
     carried = _Carried(np.array([1.0, 0.0]).reshape(2, 1, 1))
     for stage in stages:
         window = stage.window(reach)
         (running, won), codes = carried.move(stage, window), maps.at(stage, window).ignored
         won += running * (codes == CODE[Signal.SUCCESS])
         running *= codes == CODE[Signal.CONTINUE]
-    return SuccessByTable(carried.tables[1], carried.known, carried.window)
+
+    def at(*rates: Floats) -> Floats:
+        sides = (each.tolist() for each in rates)
+        return weighed(carried.tables[1], *map(chances, sides, carried.known, carried.window))
+
+    return at

@@ -1,5 +1,6 @@
 """The signal that each table of counts gives, from the code that judges a live look."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeAlias
@@ -15,11 +16,13 @@ from ..monitoring.finding import why_it_failed
 from ..monitoring.protocol import AT_ONCE, Protocol
 from ..monitoring.rulebook import Rulebook
 from ..monitoring.schedule import Place
-from ..monitoring.verdict import Hurdle, Signal, Verdict, judge
+from ..monitoring.verdict import Signal, Verdict, judge
 from ..problems import Problem, Refusal
 from .stages import Stage, Window
 
 Codes: TypeAlias = NDArray[np.uint8]
+#: Metrics by name, with a value for each table.
+Values: TypeAlias = dict[str, Floats]
 #: A signal's code is its position here.
 SIGNALS = (
     Signal.CONTINUE,
@@ -30,6 +33,9 @@ SIGNALS = (
     Signal.NOT_EVALUATED,
 )
 CODE = {signal: code for code, signal in enumerate(SIGNALS)}
+
+#: For each analysis and look, the windows that have been computed.
+Remembered: TypeAlias = dict[object, list[tuple[Window, Values]]]
 
 #: A batch may round differently from a single look, but never by this much.
 _CLOSE = 1e-7
@@ -50,14 +56,19 @@ class SignalMap:
     #: With non-binding futility ignored.
     ignored: Codes
 
-    def covers(self, window: Window) -> bool:
-        pairs = zip(self.window, window, strict=True)
-        return all(own.start <= part.start and part.stop <= own.stop for own, part in pairs)
-
     def part(self, window: Window) -> "SignalMap":
-        pairs = zip(self.window, window, strict=True)
-        where = tuple(slice(part.start - own.start, part.stop - own.start) for own, part in pairs)
+        where = _within(self.window, window)
         return SignalMap(window, self.obeyed[where], self.ignored[where])
+
+
+def _covers(whole: Window, window: Window) -> bool:
+    pairs = zip(whole, window, strict=True)
+    return all(own.start <= part.start and part.stop <= own.stop for own, part in pairs)
+
+
+def _within(whole: Window, window: Window) -> tuple[slice, ...]:
+    pairs = zip(whole, window, strict=True)
+    return tuple(slice(part.start - own.start, part.stop - own.start) for own, part in pairs)
 
 
 def reads_a_forecast(rulebook: Rulebook, place: Place) -> bool:
@@ -82,7 +93,7 @@ class SignalMaps:
 
     protocol: Protocol
     #: Metrics shared with protocols that differ from this one in thresholds and settings alone.
-    remembered: dict[object, dict[str, Floats]] | None = None
+    remembered: Remembered | None = None
     #: Maps of harm checks, shared with protocols that differ in success rules and looks alone.
     harm_maps: dict[object, SignalMap] | None = None
     _maps: dict[object, SignalMap] = field(default_factory=dict)
@@ -96,7 +107,7 @@ class SignalMaps:
         key: object = (place.kind, place.index, stage.known)
         if place.kind == "harm_check" and self.harm_maps is not None and self._harm_is_by_counts:
             key, maps = stage.known, self.harm_maps
-        if key not in maps or not maps[key].covers(window):
+        if key not in maps or not _covers(maps[key].window, window):
             maps[key] = self._judged(stage, window)
         return maps[key].part(window)
 
@@ -109,63 +120,80 @@ class SignalMaps:
         )
 
     def _judged(self, stage: Stage, window: Window) -> SignalMap:
-        cut, shape = stage.grid(window), (len(window[0]), len(window[1]))
-        hurdles = [each for test in self.rulebook.tests(stage.place) for each in test.hurdles]
-        metrics: dict[str, Estimate] = {}
-        for analysis in self.rulebook.analyses.values():
-            if own := [each for each in hurdles if each.metric in analysis.declared]:
-                values = self._values(analysis, stage, window, {each.metric for each in own})
-                for hurdle in own:
-                    _settle_close_calls(analysis, stage, window, hurdle, values[hurdle.metric])
-                metrics |= {name: Estimate(value) for name, value in values.items()}
-        verdict = judge(self.protocol, cut, stage.place, metrics)
-        obeyed, binding = _codes(verdict, shape), verdict.binding_only()
-        alike = len(binding.answers) == len(verdict.answers)
-        return SignalMap(window, obeyed, obeyed if alike else _codes(binding, shape))
+        codes = judged(
+            self.rulebook,
+            stage.place,
+            stage.grid(window),
+            (len(window[0]), len(window[1])),
+            lambda analysis, wanted: self._values(analysis, stage, window, wanted),
+            lambda row, column: stage.cut(window[0][row], window[1][column]),
+        )
+        return SignalMap(window, *codes)
 
     def _values(
         self, analysis: BoundAnalysis, stage: Stage, window: Window, wanted: set[str]
-    ) -> dict[str, Floats]:
+    ) -> Values:
         settings = self.protocol.analyses[analysis.name.removesuffix(AT_ONCE)].settings
-        key = (analysis.name, repr(settings), stage.place, window, frozenset(wanted))
-        if self.remembered is not None and key in self.remembered:
-            return self.remembered[key]
+        key = (analysis.name, repr(settings), stage.place, frozenset(wanted))
+        for whole, values in (self.remembered or {}).get(key, ()):
+            if _covers(whole, window):
+                return {name: each[_within(whole, window)] for name, each in values.items()}
         shape = len(window[0]), len(window[1])
-        found = _computed(analysis, stage.grid(window), stage, wanted)
-        values = {name: np.broadcast_to(each, shape).astype(float) for name, each in found.items()}
+        values = computed(analysis, stage.grid(window), stage.place, wanted, shape)
         if self.remembered is not None and stage.place.kind == "planned":
-            kept = sum(each.size for entry in self.remembered.values() for each in entry.values())
-            if kept < _MOST_REMEMBERED:
-                self.remembered[key] = values
+            entries = (each for windows in self.remembered.values() for _, each in windows)
+            if sum(each.size for entry in entries for each in entry.values()) < _MOST_REMEMBERED:
+                self.remembered.setdefault(key, []).append((window, values))
         return values
 
 
-def _computed(
-    analysis: BoundAnalysis, cut: Cut, stage: Stage, wanted: set[str]
-) -> dict[str, Floats | float]:
+def judged(
+    rulebook: Rulebook,
+    place: Place,
+    cut: Cut,
+    shape: tuple[int, ...],
+    values_of: Callable[[BoundAnalysis, set[str]], Values],
+    alone: Callable[..., Cut],
+) -> tuple[Codes, Codes]:
+    """A batch's codes with futility obeyed, and with non-binding futility ignored.
+
+    A value close to a threshold is replaced by the one a live look would get, from the cut that
+    `alone` gives for that index.
+    """
+    hurdles = [each for test in rulebook.tests(place) for each in test.hurdles]
+    metrics: dict[str, Estimate] = {}
+    for analysis in rulebook.analyses.values():
+        if own := [each for each in hurdles if each.metric in analysis.declared]:
+            values = values_of(analysis, {each.metric for each in own})
+            for hurdle in own:
+                name = hurdle.metric
+                is_probability = analysis.declared[name].kind in {"region", "probability"}
+                close = _close_to(values[name], hurdle.threshold, is_probability=is_probability)
+                for index in np.argwhere(close).tolist() if close.any() else ():
+                    live = computed(analysis, alone(*index), place, {name}, ())
+                    values[name][tuple(index)] = live[name]
+            metrics |= {name: Estimate(value) for name, value in values.items()}
+    verdict = judge(rulebook.protocol, cut, place, metrics)
+    obeyed, binding = _codes(verdict, shape), verdict.binding_only()
+    alike = len(binding.answers) == len(verdict.answers)
+    return obeyed, obeyed if alike else _codes(binding, shape)
+
+
+def computed(
+    analysis: BoundAnalysis, cut: Cut, place: Place, wanted: set[str], shape: tuple[int, ...]
+) -> Values:
     try:
-        found = analysis.metrics(cut, stage.place, wanted)
+        found = analysis.metrics(cut, place, wanted)
     except Refusal:
         raise
     except Exception as error:
-        when = analysis.protocol.looks.when(stage.place.count)
+        when = analysis.protocol.looks.when(place.count)
         cause = f"The plugin failed on the possible results {when}: {why_it_failed(error)}."
         raise Refusal(Problem(f"analyses.{analysis.name.removesuffix(AT_ONCE)}", cause)) from error
     for name, estimate in found.items():
         if np.any(estimate.error):
             raise SimulatedMetric(f'The metric "{name}" is itself simulated.')
-    return {name: estimate.value for name, estimate in found.items()}
-
-
-def _settle_close_calls(
-    analysis: BoundAnalysis, stage: Stage, window: Window, hurdle: Hurdle, values: Floats
-) -> None:
-    """Replace each value that is close to the threshold by the one a live look would get."""
-    is_probability = analysis.declared[hurdle.metric].kind in {"region", "probability"}
-    close = _close_to(values, hurdle.threshold, is_probability=is_probability)
-    for row, column in np.argwhere(close).tolist() if close.any() else ():
-        cut = stage.cut(window[0][row], window[1][column])
-        values[row, column] = _computed(analysis, cut, stage, {hurdle.metric})[hurdle.metric]
+    return {name: np.broadcast_to(each.value, shape).astype(float) for name, each in found.items()}
 
 
 def _close_to(values: Floats, threshold: float, *, is_probability: bool) -> Flags:
@@ -179,8 +207,8 @@ def _close_to(values: Floats, threshold: float, *, is_probability: bool) -> Flag
     return close
 
 
-def _codes(verdict: Verdict, shape: tuple[int, int]) -> Codes:
+def _codes(verdict: Verdict, shape: tuple[int, ...]) -> Codes:
     codes = np.zeros(shape, np.uint8)
     for code, signal in enumerate(SIGNALS[1:], 1):
-        np.copyto(codes, code, where=verdict.signals[signal])
+        codes += verdict.signals[signal] * np.uint8(code)  # each table has just one signal
     return codes

@@ -7,8 +7,7 @@ import numpy as np
 
 from ..inference import Floats
 from ..monitoring.protocol import Protocol, Scenario
-from .exact import ExactEngine
-from .recursion import success_if_futility_ignored
+from .engines import Summing
 from .results import WorstCase
 from .stages import Reach, sides_of
 
@@ -37,7 +36,7 @@ def _null_line(
 
 
 def worst_case(
-    engine: ExactEngine, scenario: Scenario, between: tuple[float, float] = (0, 1)
+    engine: Summing, scenario: Scenario, between: tuple[float, float] = (0, 1)
 ) -> WorstCase | None:
     """None if the scenario has no control's rate to vary, or the design is too large."""
     protocol, sides = engine.protocol, sides_of(engine.protocol)
@@ -55,15 +54,15 @@ def worst_case(
             break
     else:
         return None
-    success = success_if_futility_ignored(engine.maps, engine.stages, reach)
+    success = engine.success_if_futility_ignored(reach)
 
     def at(angles: Floats) -> Floats:
         rates = np.sin(angles) ** 2
-        return success.at(arm_rate(rates).tolist(), rates.tolist())
+        return success(arm_rate(rates), rates)
 
     # In the angle whose squared sine is the rate, a count's spread is the same everywhere.
     first, last, own = np.arcsin(np.sqrt([low, high, control]))
-    points = 9 + math.ceil(5 * (last - first) * math.sqrt(max(success.known)))
+    points = 9 + math.ceil(5 * (last - first) * math.sqrt(max(engine.final_sizes)))
     angle, chance = _highest(at, np.union1d(np.linspace(first, last, points), own))
     rate = np.sin(np.array([angle])) ** 2
     rates = dict(zip(sides, [arm_rate(rate).item(), rate.item()], strict=True))

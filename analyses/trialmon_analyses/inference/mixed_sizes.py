@@ -72,7 +72,7 @@ def _plan(cells: Counts, tables: Counts) -> tuple[float, list[Counts]]:
 
 
 class _Onward:
-    """One arm's distinct counts in a block, and the counts at its largest size that they lead to."""
+    """One arm's distinct counts in a block, and where they can lead at its largest size."""
 
     def __init__(self, prior: BetaPrior, events: Counts, totals: Counts) -> None:
         others, size = totals - events, totals.max()

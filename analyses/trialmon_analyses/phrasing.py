@@ -12,7 +12,7 @@ _MOST_DIGITS = 14
 
 def side_of(value: float, threshold: float) -> int:
     """1 above the threshold, -1 below it, 0 for a tie."""
-    return (value > threshold + TIE) - (value < threshold - TIE)
+    return int(value > threshold + TIE) - int(value < threshold - TIE)
 
 
 def _digits_needed(value: float, thresholds: Sequence[float], least: int) -> int:

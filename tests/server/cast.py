@@ -1,43 +1,19 @@
 """A locked trial with a member in each role, and short ways to act in it."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 from django.test import Client
 from django.urls import reverse
 
+from tests.protocols import EXAMPLES, alternating, as_csv, example
 from trialmon.access.models import User
 from trialmon.ledger.uploads import UnseenChanges, upload
 from trialmon.trials.actions import create_trial, lock_protocol
 from trialmon.trials.membership import add_member
 from trialmon.trials.models import Member
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
+__all__ = ["EXAMPLES", "SITE", "Cast", "alternating", "as_csv", "example"]
 SITE = "North"
-
-
-def example(name, *changes):
-    """An example protocol's text, with each (old, new) replaced."""
-    text = (EXAMPLES / f"{name}.toml").read_text()
-    for old, new in changes:
-        assert old in text
-        text = text.replace(old, new, 1)
-    return text
-
-
-def as_csv(rows, header="participant,arm,response"):
-    return "\n".join([header, *(",".join(map(str, row)) for row in rows)]).encode()
-
-
-def alternating(**arms):
-    """Rows that take turns between arms, from each arm's string of outcomes: 1, 0 or . (pending)."""
-    rows = [
-        (index, arm, outcome.strip("."))
-        for arm, outcomes in arms.items()
-        for index, outcome in enumerate(outcomes)
-    ]
-    rows.sort(key=lambda row: row[0])
-    return [(f"{arm}-{index + 1}", arm, outcome) for index, arm, outcome in rows]
 
 
 @dataclass

@@ -19,7 +19,7 @@ def due_emails() -> QuerySet[Email]:
     return Email.objects.filter(sent_at=None, due_at__lte=timezone.now())
 
 
-@app.task(queue="mail")
+@app.task
 def send_emails() -> None:
     """An email is marked sent only afterwards: a crash may repeat one, but never loses one."""
     while email := due_emails().order_by("due_at").first():

@@ -13,6 +13,10 @@ log = logging.getLogger(__name__)
 app = Celery("trialmon")
 app.conf.update(
     task_default_queue="looks",
+    task_routes={
+        "trialmon.alerts.*": {"queue": "mail"},
+        "trialmon.planning.*": {"queue": "designs"},
+    },
     task_ignore_result=True,
     task_publish_retry=False,
     worker_enable_remote_control=False,

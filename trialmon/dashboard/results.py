@@ -8,7 +8,7 @@ from trialmon.looks.gate import looks_for
 from trialmon.looks.models import Look
 from trialmon.planning.panel import panel as design_panel
 from trialmon.trials.models import Member
-from trialmon_analyses.blocks import Block, Chart, Table
+from trialmon_analyses.blocks import Block, Table
 from trialmon_analyses.monitoring import Signal
 from trialmon_analyses.monitoring.finding import Finding
 from trialmon_analyses.monitoring.sentences import totals_table
@@ -28,7 +28,7 @@ class Section:
     def of(cls, title: str, blocks: Iterable[Block], failure: str = "") -> "Section":
         section = cls(title, [], [], failure)
         for block in blocks:
-            (section.charts if isinstance(block, Chart) else section.text).append(block)
+            (section.charts if hasattr(block, "table") else section.text).append(block)
         return section
 
 

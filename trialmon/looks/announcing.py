@@ -58,7 +58,7 @@ def _of_replay(looks: list[Look]) -> Message:
     return Message(f"Replay of {counted(len(looks), 'look')}: {headline(told)}", text, told.signal)
 
 
-def look_finished(look: Look) -> None:
+def announce(look: Look) -> None:
     trial, original = look.trial, look.supersedes_id is None
     if look.kind == "harm_check" and original and not _is_news(look):
         return

@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 from django.db import transaction
+from django.dispatch import Signal
 from django.utils import timezone
 
 from trialmon.background.celery import app
@@ -19,6 +20,9 @@ from trialmon_analyses.problems import Refusal
 from . import announcing
 from .cuts import cut_for
 from .models import Look, Watch, Work
+
+#: Sent with `look`, inside the transaction that finishes it.
+look_finished = Signal()
 
 MOST_ATTEMPTS = 2
 #: Loading (twice), measuring and explaining each have the plugins' limit. Past all of them, the
@@ -72,5 +76,6 @@ def finish_look(look_id: int) -> None:
             metrics={name: value for each in look.findings for name, value in each.values.items()},
         )
         if finished:
-            look.refresh_from_db(fields=["finished_at", "signal", "stored_conclusion"])
-            announcing.look_finished(look)
+            look.refresh_from_db(fields=["finished_at", "signal", "stored_conclusion", "metrics"])
+            announcing.announce(look)
+            look_finished.send(Look, look=look)

@@ -30,6 +30,9 @@ class Reason(Part):
 class Conclusion(Part):
     signal: Signal
     reasons: list[Reason]
+    #: The arms that the look advises dropping, and those of them that the protocol drops itself.
+    drops: list[str] = []
+    automatic_drops: list[str] = []
 
     @property
     def fired(self) -> list[Reason]:
@@ -48,7 +51,12 @@ def conclude(protocol: Protocol, cut: Cut, place: Place, findings: Sequence[Find
     declared = {metric.name: metric for finding in findings for metric in finding.declared}
     verdict = judge(protocol, cut, place, estimates)
     reasons = [_reason(answer, estimates, declared) for answer in verdict.answers if answer.applies]
-    return Conclusion(signal=verdict.signal, reasons=reasons)
+    return Conclusion(
+        signal=verdict.signal,
+        reasons=reasons,
+        drops=list(verdict.arms_to_drop()),
+        automatic_drops=list(verdict.arms_to_drop(automatic_only=True)),
+    )
 
 
 def _reason(

@@ -62,14 +62,14 @@ def analyse(
     """One look at all the data: the latest planned look reached, or else an unplanned one."""
     on = on or protocol.today()
     cut = cut_of(protocol, records, on)
-    if final:
-        return hold_look(protocol, cut, declared_final(protocol, cut, on, None))
-    place = due_look(protocol, cut, on, None)
+    place = (declared_final if final else due_look)(protocol, cut, on, None)
     if place is None:
         return hold_look(protocol, cut, between_looks(protocol, cut, None, "unplanned"))
     # A file does not say when the earlier looks were held, so they are taken to be as planned.
-    earlier = tuple(each for each in protocol.looks.counts[: place.index] if each < place.count)
-    return hold_look(protocol, cut, replace(place, skipped=0, earlier=earlier))
+    passed = protocol.looks.counts[: place.index]
+    earlier = tuple(each for each in passed if each < place.count)
+    skipped = len(passed) - len(earlier)
+    return hold_look(protocol, cut, replace(place, skipped=skipped, earlier=earlier))
 
 
 def replay_looks(protocol: Protocol, records: Records, *, on: date | None = None) -> list[Look]:

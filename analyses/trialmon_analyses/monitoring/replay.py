@@ -78,7 +78,7 @@ def cut_at(protocol: Protocol, records: Records, moment: Moment) -> Cut:
         # Outcomes of the same day that come after the planned count wait for the next look.
         later = beyond & (dates <= day) & (name == protocol.primary)
         outcomes[name] = replace(each, dated=np.where(later, day + 1, dated))
-    present = ~beyond | (ordered.enrolled < day)
+    present = ~beyond | (ordered.enrolled < day) | (dates > day)
     return cut_of(protocol, replace(ordered, outcomes=outcomes).take(present), moment.on, path=True)
 
 

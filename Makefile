@@ -1,0 +1,33 @@
+BIN := .venv/bin
+PORT ?= 8000
+
+.PHONY: demo test lint bench
+
+demo: .venv/installed
+	$(BIN)/trialmon serve --demo --port $(PORT)
+
+test: lint
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses=2 --dist=loadfile $(PYTEST_OPTIONS)
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/lint-imports
+	$(BIN)/mypy
+
+bench: .venv/installed-dev
+	$(BIN)/python -m benchmarks $(AREAS)
+
+$(BIN)/pip:
+	python3 -c 'import sys; sys.exit(sys.version_info < (3, 11) and "trialmon needs Python 3.11 or later")'
+	python3 -m venv .venv
+
+.venv/installed: pyproject.toml | $(BIN)/pip
+	@echo "Installing trialmon into .venv ..."
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+.venv/installed-dev: pyproject.toml | $(BIN)/pip
+	@echo "Installing trialmon and its test tools into .venv ..."
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@ .venv/installed

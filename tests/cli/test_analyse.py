@@ -1,0 +1,61 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from tests.protocols import EXAMPLES, one_arm, treated
+from trialmon.cli import main
+
+
+@pytest.fixture
+def run(tmp_path, capsys):
+    def analyse(protocol, data, *options):
+        (tmp_path / "protocol.toml").write_text(protocol)
+        (tmp_path / "data.csv").write_bytes(data)
+        files = [str(tmp_path / name) for name in ("protocol.toml", "data.csv")]
+        return main(["analyse", *files, *options]), *capsys.readouterr()
+
+    return analyse
+
+
+def test_the_indomethacin_trial(run, trial_data):
+    """Expected values are from an independent quadrature."""
+    data = (trial_data / "trials/indo_rct.csv").read_bytes()
+    _, output, _ = run((EXAMPLES / "indomethacin.toml").read_text(), data, "--json")
+    [look] = json.loads(output)["looks"]
+    assert (look["planned"], look["count"], look["signal"]) == (600, 602, "success")
+    assert look["metrics"]["effect.worthwhile"] == pytest.approx(0.9602192761895116, abs=1e-10)
+    assert look["metrics"]["forecast.probability"] == pytest.approx(0.9832088230390923, abs=1e-10)
+
+
+def test_the_report_names_the_signal_and_the_policy_for_the_lost(run):
+    status, output, _ = run(one_arm(endpoint='lost = "worst"'), treated("1" * 19 + "x"))
+    assert status == 0
+    assert "Look 2, at 20 outcomes: SUCCESS" in output
+    assert "count as having the worst outcome" in output
+
+
+def test_an_undated_replay_says_that_row_order_may_mislead(run):
+    assert "may not be the order of entry" in run(one_arm(), treated("10" * 10), "--replay")[1]
+
+
+def test_bad_input_goes_to_standard_error_with_its_file_and_row(run):
+    status, output, errors = run(one_arm(), treated("1?0"))
+    assert (status, output) == (2, "")
+    assert "data.csv" in errors
+    assert "Row 3" in errors
+
+
+def test_a_title_cannot_drive_the_terminal(run):
+    assert "\x1b" not in run(one_arm(("One arm", "\\u001b[2J")), treated("10"))[1]
+
+
+def test_a_missing_file_is_named(capsys):
+    assert main(["analyse", "nowhere.toml", "nowhere.csv"]) == 2
+    assert "nowhere.toml cannot be read" in capsys.readouterr().err
+
+
+def test_analysing_loads_no_django():
+    code = "import sys, trialmon.cli.analyse; print('django' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"

@@ -1,7 +1,7 @@
 """A trial's data, held by column: one row per participant, or dated totals."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from datetime import date
 from enum import IntEnum
 from typing import Self
@@ -35,6 +35,12 @@ class Outcomes:
     dated: Dates
     #: Ranks the outcomes in the order they were recorded.
     order: Counts
+    #: A second number, such as a baseline, and NaN where there is none. It may precede the value.
+    extra: Floats = field(default_factory=lambda: np.zeros(0))
+
+    def __post_init__(self) -> None:
+        if not len(self.extra):
+            object.__setattr__(self, "extra", np.full(len(self.state), np.nan))
 
     @classmethod
     def known(cls, values: Floats) -> Self:

@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, SerializeAsAny
 from ...problems import suggestion
 from .base import Count, Endpoint, Totals
 from .binary import Beta, Binary, BinaryTotals
+from .entry import OutcomeField, TallyField
 
 ENDPOINT_TYPES: dict[str, type[Endpoint]] = {"binary": Binary}
 
@@ -23,4 +24,14 @@ def _of_its_type(data: Any) -> Any:
 
 AnyEndpoint = Annotated[SerializeAsAny[Endpoint], BeforeValidator(_of_its_type)]
 
-__all__ = ["AnyEndpoint", "Beta", "Binary", "BinaryTotals", "Count", "Endpoint", "Totals"]
+__all__ = [
+    "AnyEndpoint",
+    "Beta",
+    "Binary",
+    "BinaryTotals",
+    "Count",
+    "Endpoint",
+    "OutcomeField",
+    "TallyField",
+    "Totals",
+]

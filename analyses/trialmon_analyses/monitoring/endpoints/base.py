@@ -1,4 +1,9 @@
-"""What every type of endpoint has."""
+"""What every type of endpoint has.
+
+An outcome is two numbers, `value` and `extra` (NaN where unused). Forms and files are built from
+`outcome_form` and `tally_form`, checked by `outcome_problems` and `tally_problems`, whose places
+are the fields' names, and read back by `describe_outcome`. So neither needs to know a type.
+"""
 
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
@@ -11,6 +16,7 @@ from pydantic import Field, model_validator
 from ...inference import Counts, Floats
 from ...problems import Problem
 from ...settings import Settings
+from .entry import OutcomeField, TallyField
 
 Count = int | Counts
 
@@ -52,19 +58,45 @@ class Endpoint(Settings):
 
     @property
     @abstractmethod
-    def tally_fields(self) -> tuple[str, ...]:
+    def outcome_form(self) -> tuple[OutcomeField, ...]:
+        """What is entered of one participant's known outcome."""
+
+    @property
+    @abstractmethod
+    def tally_form(self) -> tuple[TallyField, ...]:
         """What is reported of an arm's known outcomes when a trial takes totals."""
+
+    @property
+    def tally_fields(self) -> tuple[str, ...]:
+        return tuple(each.name for each in self.tally_form)
 
     @property
     def cumulative_fields(self) -> tuple[str, ...]:
         """Those of the tally's fields that only a correction can lower."""
-        return self.tally_fields
+        return tuple(each.name for each in self.tally_form if each.kind == "count")
 
     @model_validator(mode="after")
     def _worst_has_a_direction(self) -> Self:
         if self.lost == "worst" and self.better == "neither":
             raise ValueError('With better = "neither" no outcome is the worst, as `lost` asks.')
         return self
+
+    def outcome_problems(self, value: float, extra: float) -> Iterator[Problem]:
+        """What is wrong with a known outcome."""
+        for each in self.outcome_form:
+            if cause := each.objection(value if each.fills == "value" else extra):
+                yield Problem(each.name, cause)
+
+    def tally_problems(self, counts: Mapping[str, float]) -> Iterator[Problem]:
+        """What is wrong with one arm's tally."""
+        for each in self.tally_form:
+            if cause := each.objection(counts.get(each.name)):
+                yield Problem(each.name, cause)
+
+    def describe_outcome(self, value: float, extra: float) -> str:
+        """A known outcome, in words."""
+        choices = self.outcome_form[0].choices
+        return next(word for word, number in choices.items() if number == value)
 
     @abstractmethod
     def problems(self, arms: Sequence[str]) -> Iterator[Problem]:

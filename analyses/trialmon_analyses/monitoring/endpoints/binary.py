@@ -15,6 +15,7 @@ from ...phrasing import as_written, listed, number
 from ...problems import Problem, suggestion
 from ...settings import ALL_ARMS, Number, Probability, Settings
 from .base import Count, Endpoint, Totals
+from .entry import OutcomeField, TallyField
 
 LEAST_SHAPE, GREATEST_SHAPE = 0.001, 1e6
 SEQUENTIAL_JEFFREYS = "sequential_jeffreys"
@@ -145,8 +146,12 @@ class Binary(Endpoint):
         return JEFFREYS if isinstance(stated, str) else stated.distribution
 
     @property
-    def tally_fields(self) -> tuple[str, ...]:
-        return ("yes", "no")
+    def outcome_form(self) -> tuple[OutcomeField, ...]:
+        return (OutcomeField("outcome", "Outcome", choices={"yes": 1.0, "no": 0.0}),)
+
+    @property
+    def tally_form(self) -> tuple[TallyField, ...]:
+        return (TallyField("yes", "Yes"), TallyField("no", "No"))
 
     def tallied(self, counts: Mapping[str, Any]) -> BinaryTotals:
         known = counts["yes"] + counts["no"]

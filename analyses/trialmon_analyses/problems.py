@@ -1,5 +1,6 @@
 """How bad input is refused: every problem at once, each with its place and its cause."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -11,7 +12,9 @@ class Problem:
     cause: str
 
     def __str__(self) -> str:
-        return f"{self.place}: {self.cause}" if self.place else self.cause
+        """One line, whatever the user's text in it holds."""
+        text = f"{self.place}: {self.cause}" if self.place else self.cause
+        return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], text)
 
     def within(self, place: str) -> "Problem":
         return Problem(f"{place}.{self.place}" if self.place else place, self.cause)

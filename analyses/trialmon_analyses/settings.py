@@ -83,6 +83,10 @@ def _cause(error: ErrorDetails) -> str:
         "model_type": "This should be a table of keys",
         "dict_type": "This should be a table of keys",
         "tuple_type": "This should be a list",
+        "int_type": "This should be a whole number, without quotes",
+        "float_type": "This should be a number, without quotes",
+        "string_type": "This should be text, in quotes",
+        "string_too_short": "This should have some text",
         "too_short": "This list is too short",
     }.get(kind, error["msg"].replace("Input should", "This should").replace("a valid", "a"))
     shown = f", not {given!r:.60}" if isinstance(given, str | int | float) else ""

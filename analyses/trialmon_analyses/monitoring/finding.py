@@ -88,7 +88,8 @@ def _plain(value: float) -> float | None:
 
 
 def _measured(bound: BoundAnalysis, cut: Cut, place: Place, seed: int) -> Finding:
-    estimates = bound.metrics(cut, place, seed=seed)
+    given = bound.metrics(cut, place, seed=seed)
+    estimates = {name: given[name] for name in bound.declared}
     values = {name: np.asarray(each.value, float).item() for name, each in estimates.items()}
     for name, value in values.items():
         if bound.declared[name].kind in {"region", "probability"} and (value < 0 or value > 1):

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Mapping
 
-from ..blocks import Block, Sentence, Table
+from ..blocks import Block, Chart, Sentence, Table
 from ..monitoring.protocol import Protocol
 from ..phrasing import as_written, listed, number, probability
 from .calibration import Calibration, Option
@@ -38,7 +38,7 @@ def _figures(protocol: Protocol) -> Iterator[tuple[str, _Getter, _Show]]:
     yield "Not evaluated", lambda each: each.not_evaluated or None, chance
     yield "Expected size", lambda each: each.expected_size, mean
     yield "Expected duration, days", lambda each: each.expected_duration_days, mean
-    if protocol.allocator.adaptive:
+    if protocol.allocator.adaptive or "drop" in signals:
         yield "Failures avoided against equal arms", lambda each: each.failures_avoided, number
         yield "The worse arm gets more", lambda each: each.worse_arm_gets_more, chance
     by_arm = [
@@ -97,8 +97,15 @@ def _in_order(protocol: Protocol, evaluation: Evaluation) -> dict[str, Character
 
 def summary(protocol: Protocol, evaluation: Evaluation) -> Iterator[Block]:
     """The figures by scenario, and how they were found."""
+    yield from _by_scenario(protocol, evaluation)
+    yield from how_found(protocol, evaluation)
+
+
+def _by_scenario(protocol: Protocol, evaluation: Evaluation) -> Iterator[Block]:
     results = _in_order(protocol, evaluation)
-    columns = [(name, _column(protocol, each)) for name, each in results.items()]
+    columns = [
+        (name, _truths(protocol, name) | _column(protocol, each)) for name, each in results.items()
+    ]
     for start in range(0, len(columns), 4):  # as many as fit across a page
         yield _side_by_side("How the design behaves", dict(columns[start : start + 4]))
     for name, result in results.items():
@@ -110,6 +117,11 @@ def summary(protocol: Protocol, evaluation: Evaluation) -> Iterator[Block]:
                 f" {number(result.not_evaluated)} of trials. Those are followed no further, so"
                 " the other signals are understated by at most that much."
             )
+
+
+def how_found(protocol: Protocol, evaluation: Evaluation) -> Iterator[Sentence]:
+    """Which engine gave the figures, and why."""
+    results = _in_order(protocol, evaluation)
     reasons: dict[str, list[str]] = {}
     for name, result in results.items():
         reasons.setdefault(result.why, []).append(f'"{name}"')
@@ -117,6 +129,12 @@ def summary(protocol: Protocol, evaluation: Evaluation) -> Iterator[Block]:
         yield Sentence(text=why if len(reasons) == 1 else f"For {listed(names)}: {why}")
     if any(each.errors for each in results.values()):
         yield Sentence(text="A simulated figure is followed by its standard error.")
+
+
+def false_positives(result: Characteristics) -> float:
+    """The rate to quote for a null scenario: futility ignored, at the worst control rate."""
+    worst = result.worst_case.false_positives if result.worst_case else 0.0
+    return max(worst, result.success_if_futility_ignored)
 
 
 def _worst(protocol: Protocol, worst: WorstCase) -> str:
@@ -129,21 +147,52 @@ def _worst(protocol: Protocol, worst: WorstCase) -> str:
     )
 
 
-def design_blocks(protocol: Protocol, evaluation: Evaluation) -> Iterator[Block]:
-    """Everything on the Design page but the decision tables in full."""
+def design_sections(protocol: Protocol, evaluation: Evaluation) -> dict[str, list[Block]]:
+    """The Design page's blocks, by heading."""
     results = _in_order(protocol, evaluation)
+    stopping: list[Block] = []
+    if len(protocol.looks.planned) > 1 and protocol.rules:
+        stopping += [stopping_chart(protocol, name, each) for name, each in results.items()]
+    if any(len(each.sizes) > 1 for each in results.values()):
+        stopping.append(size_chart(results))
+    boundaries = boundaries_chart(protocol, evaluation)
+    notes = [Sentence(text=note) for note in evaluation.notes]
+    sections: dict[str, list[Block]] = {
+        "Power and size": [*curve_charts({"": (protocol, evaluation)})],
+        "When the trial ends": stopping,
+        "Boundaries": [boundaries] if boundaries else [],
+        "Every figure, by scenario": [*_by_scenario(protocol, evaluation), *notes] * bool(results),
+    }
+    return {title: blocks for title, blocks in sections.items() if blocks}
+
+
+def design_blocks(protocol: Protocol, evaluation: Evaluation) -> Iterator[Block]:
+    """The same in one stream, for the terminal, with the decision table in brief."""
     yield from summary(protocol, evaluation)
     if not protocol.scenarios:
         yield Sentence(text="Add a [scenarios.NAME] section to see how often each signal is given.")
-    yield from curve_charts({"": (protocol, evaluation)})
-    if len(protocol.looks.planned) > 1 and protocol.rules:
-        yield from (stopping_chart(protocol, name, each) for name, each in results.items())
-    if any(len(each.sizes) > 1 for each in results.values()):
-        yield size_chart(results)
-    if chart := boundaries_chart(protocol, evaluation):
-        yield chart
+    for blocks in design_sections(protocol, evaluation).values():
+        yield from (each for each in blocks if isinstance(each, Chart))
     yield from decision_summary(protocol, evaluation)
     yield from (Sentence(text=note) for note in evaluation.notes)
+
+
+def as_run_blocks(protocol: Protocol, planned: Evaluation, as_run: Evaluation) -> Iterator[Block]:
+    """False positives and power at the planned sizes, beside those at the real ones."""
+    rows = []
+    for name, real in _in_order(protocol, as_run).items():
+        scenario, both = protocol.scenarios[name], (planned.scenarios[name], real)
+        figure = "Assurance" if scenario.has_priors else "Power"
+        if scenario.null:
+            figure = "Worst false positives" if real.worst_case else "False positives"
+        values = (false_positives(each) if scenario.null else each.success for each in both)
+        rows.append([f'{figure} under "{name}"', *map(chance, values)])
+    yield Table(title="Error rates", header=["", "As planned", "As the looks fell"], rows=rows)
+    ignored = " False positives ignore non-binding futility." * has_non_binding_futility(protocol)
+    yield Sentence(
+        text="The looks held are taken at each arm's real size, and those to come as planned."
+        f" The outcomes seen so far play no part.{ignored}"
+    )
 
 
 def comparison_blocks(designs: Mapping[str, tuple[Protocol, Evaluation]]) -> Iterator[Block]:
@@ -151,7 +200,7 @@ def comparison_blocks(designs: Mapping[str, tuple[Protocol, Evaluation]]) -> Ite
     for scenario in dict.fromkeys(name for each in designs.values() for name in _in_order(*each)):
         columns = {
             name: {
-                "True values": _truths(protocol, scenario),
+                **_truths(protocol, scenario),
                 "Final look": protocol.looks.when(protocol.looks.planned[-1]),
                 "Looks": f"{len(protocol.looks.planned):,}",
                 **_column(protocol, evaluation.scenarios[scenario]),
@@ -163,10 +212,11 @@ def comparison_blocks(designs: Mapping[str, tuple[Protocol, Evaluation]]) -> Ite
     yield from curve_charts(designs)
 
 
-def _truths(protocol: Protocol, scenario: str) -> str:
+def _truths(protocol: Protocol, scenario: str) -> dict[str, str]:
     truths = protocol.scenarios[scenario].truths[protocol.primary]
     values = (truths[arm] for arm in protocol.arms)
-    return ", ".join(number(each) if isinstance(each, float) else "a prior" for each in values)
+    shown = (as_written(each) if isinstance(each, float) else "a prior" for each in values)
+    return {"True values": ", ".join(shown)}
 
 
 def calibration_blocks(protocol: Protocol, calibration: Calibration) -> Iterator[Block]:

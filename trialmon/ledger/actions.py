@@ -9,7 +9,7 @@ from trialmon.access.roles import Permission
 from trialmon.trials.models import Member, Trial
 from trialmon_analyses.monitoring.records import State
 from trialmon_analyses.monitoring.tallies import Tally
-from trialmon_analyses.problems import Refusal
+from trialmon_analyses.problems import Refusal, refuse_if_any
 
 from .batches import Proposal, record
 from .models import Enrolment, Outcome
@@ -17,11 +17,14 @@ from .participants import Recorded, enrolment, key_of, propose
 from .totals import propose_totals
 
 
-def refuse_if_closed_to_enrolment(trial: Trial) -> None:
+def refuse_if_closed_to_enrolment(trial: Trial, *, enrolled: int | None = None) -> None:
+    """A caller that knows how many are enrolled spares the ledger a count."""
     if trial.state != Trial.State.RUNNING:
         raise Refusal(f"Enrolment is closed, as the trial is {trial.state}.")
     cap = trial.protocol.looks.max_enrolled
-    if cap and Enrolment.objects.current(trial).filter(in_error=False).count() >= cap:
+    if cap and enrolled is None:
+        enrolled = Enrolment.objects.current(trial).filter(in_error=False).count()
+    if cap and (enrolled or 0) >= cap:
         raise Refusal(f"Enrolment is closed, as the cap of {cap:,} has been reached.")
 
 
@@ -80,6 +83,7 @@ def record_outcome(
     endpoint: str,
     state: State,
     value: float = 0.0,
+    extra: float | None = None,
     day: date | None = None,
     reason: str = "",
 ) -> Proposal:
@@ -92,8 +96,11 @@ def record_outcome(
         endpoint=endpoint,
         state=state,
         value=value if state == State.KNOWN else 0.0,
+        extra=extra,
         date=None if state == State.PENDING else day,
     )
+    if state == State.KNOWN:
+        refuse_if_any(member.trial.protocol.endpoints[endpoint].outcome_problems(*row.numbers))
 
     def proposal() -> Proposal:
         recorded, person = _recorded(member, participant)

@@ -15,7 +15,7 @@ from trialmon_analyses.problems import Refusal
 
 from .models import Batch, Row
 
-#: Sent with `trial`, inside the transaction that stores a batch.
+#: Sent with `trial` and `rows`, inside the transaction that stores a batch.
 batch_recorded = Signal()
 
 
@@ -77,5 +77,5 @@ def record(
     for table, rows in by_table.items():
         table._default_manager.bulk_create(rows, batch_size=2000)
     log(member, f"Recorded {batch}. {proposal.summary}", reason, closed=True)
-    batch_recorded.send(Trial, trial=trial)
+    batch_recorded.send(Trial, trial=trial, rows=proposal.rows)
     return proposal

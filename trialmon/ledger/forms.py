@@ -1,3 +1,4 @@
+import math
 from typing import Any
 
 from django import forms
@@ -6,17 +7,18 @@ from trialmon.trials.forms import reason_field
 from trialmon.trials.models import Member
 from trialmon.ui.forms import date_field
 from trialmon_analyses.monitoring import Protocol
+from trialmon_analyses.monitoring.endpoints import Endpoint
+from trialmon_analyses.monitoring.endpoints.entry import TallyField
 from trialmon_analyses.monitoring.records import State
 from trialmon_analyses.monitoring.tallies import Tally
 from trialmon_analyses.phrasing import capitalised, spoken
-from trialmon_analyses.settings import MAX_PARTICIPANTS
 
-OUTCOMES = {
-    "yes": (State.KNOWN, 1.0),
-    "no": (State.KNOWN, 0.0),
-    "lost": (State.LOST, 0.0),
-    "pending": (State.PENDING, 0.0),
-}
+from .models import Outcome
+
+NOT_KNOWN = {"lost": State.LOST, "pending": State.PENDING}
+UNKNOWN_COUNTS = [
+    TallyField(name, name.capitalize(), required=False) for name in ("pending", "lost")
+]
 
 
 class EnrolmentForm(forms.Form):
@@ -43,19 +45,50 @@ class CorrectionForm(EnrolmentForm):
 
 
 class OutcomeForm(forms.Form):
-    participant = forms.CharField(widget=forms.HiddenInput)
-    endpoint = forms.CharField(widget=forms.HiddenInput)
-    outcome = forms.ChoiceField(
-        choices=[(name, name.capitalize()) for name in OUTCOMES], widget=forms.RadioSelect
-    )
+    """Built from what the endpoint declares. Its choices share buttons with lost and pending."""
+
+    outcome = forms.ChoiceField()
     day = date_field("Date of the outcome", required=False)
     reason = reason_field("Needed to change an outcome that was recorded.", required=False)
 
+    def __init__(
+        self, *args: Any, endpoint: Endpoint, recorded: Outcome | None = None, **options: Any
+    ) -> None:
+        super().__init__(*args, **options)
+        first = endpoint.outcome_form[0]
+        self.known = first.choices or {"known": math.nan}
+        self.boxes = endpoint.outcome_form[bool(first.choices) :]
+        choices = [(word, capitalised(word)) for word in (*self.known, *NOT_KNOWN)]
+        self.fields["outcome"] = forms.ChoiceField(choices=choices, widget=forms.RadioSelect)
+        for box in self.boxes:
+            self.fields[box.fills] = forms.FloatField(label=box.label, required=False)
+        self.order_fields(["outcome", "value", "extra"])
+        self.initial = {"outcome": "known"} | (self._of(recorded) if recorded else {})
+
+    def _of(self, recorded: Outcome) -> dict[str, Any]:
+        initial: dict[str, Any] = {"day": recorded.date, "extra": recorded.extra}
+        if recorded.state == State.KNOWN:
+            words = {number: word for word, number in self.known.items()}
+            initial |= {"outcome": words.get(recorded.value, "known"), "value": recorded.value}
+        return initial | ({"outcome": "lost"} if recorded.state == State.LOST else {})
+
+    def clean(self) -> dict[str, Any]:
+        given = self.cleaned_data
+        for box in self.boxes if given.get("outcome") in self.known else ():
+            number = given.get(box.fills)
+            if box.fills in given and (
+                cause := box.objection(math.nan if number is None else number)
+            ):
+                self.add_error(box.fills, cause)
+        return given
+
     @property
     def facts(self) -> dict[str, Any]:
+        """As `record_outcome` takes them."""
         given = dict(self.cleaned_data)
-        state, value = OUTCOMES[given.pop("outcome")]
-        return given | {"state": state, "value": value}
+        word = given.pop("outcome")
+        state = NOT_KNOWN.get(word, State.KNOWN)
+        return {"state": state, "value": self.known.get(word, 0.0)} | given
 
 
 class UploadForm(forms.Form):
@@ -79,40 +112,46 @@ class ConfirmUploadForm(forms.Form):
     reason = reason_field()
 
 
+def _figure_field(figure: TallyField, whose: str) -> forms.Field:
+    label = f"{whose}: {figure.label.lower()}"
+    kind = forms.IntegerField if figure.kind == "count" else forms.FloatField
+    field = kind(
+        label=label,
+        required=figure.required,
+        min_value=0 if figure.kind == "count" else None,
+        max_value=int(figure.greatest),
+    )
+    field.widget.attrs["aria-label"] = label
+    return field
+
+
 class TotalsForm(forms.Form):
     day = date_field("Totals as of")
     reason = reason_field("Needed if a count falls, or to replace a date's totals.", required=False)
 
     def __init__(self, *args: Any, protocol: Protocol, **options: Any) -> None:
         super().__init__(*args, **options)
-        self.cells: dict[tuple[str, str], dict[str, str]] = {}
+        self.cells: dict[tuple[str, str], dict[TallyField, str]] = {}
         for name, endpoint in protocol.endpoints.items():
             for index, arm in enumerate(protocol.arms):
-                counts = (*endpoint.tally_fields, "pending", "lost")
-                self.cells[name, arm] = {count: f"{name}-{index}-{count}" for count in counts}
-                for count, key in self.cells[name, arm].items():
-                    label = f"{capitalised(spoken(name))} on {arm}: {count}"
-                    self.fields[key] = forms.IntegerField(
-                        label=label,
-                        min_value=0,
-                        max_value=MAX_PARTICIPANTS,
-                        required=count in endpoint.tally_fields,
-                        widget=forms.NumberInput(attrs={"aria-label": label}),
+                figures = (*endpoint.tally_form, *UNKNOWN_COUNTS)
+                self.cells[name, arm] = {each: f"{name}-{index}-{each.name}" for each in figures}
+                for figure, key in self.cells[name, arm].items():
+                    self.fields[key] = _figure_field(
+                        figure, f"{capitalised(spoken(name))} on {arm}"
                     )
 
     def grids(self) -> dict[str, dict[str, dict[str, forms.BoundField]]]:
-        """The fields by endpoint, arm and count."""
+        """The fields by endpoint, arm and heading."""
         grids: dict[str, dict[str, dict[str, forms.BoundField]]] = {}
         for (endpoint, arm), keys in self.cells.items():
-            grids.setdefault(endpoint, {})[arm] = {count: self[key] for count, key in keys.items()}
+            grids.setdefault(endpoint, {})[arm] = {f.label: self[key] for f, key in keys.items()}
         return grids
 
     @property
     def tallies(self) -> list[Tally]:
-        given = self.cleaned_data
-        return [
-            Tally(
-                given["day"], endpoint, arm, {count: given[key] or 0 for count, key in keys.items()}
-            )
-            for (endpoint, arm), keys in self.cells.items()
-        ]
+        given, tallies = self.cleaned_data, []
+        for (endpoint, arm), keys in self.cells.items():
+            counts = {each.name: given[key] for each, key in keys.items() if given[key] is not None}
+            tallies.append(Tally(given["day"], endpoint, arm, dict.fromkeys(NOT_KNOWN, 0) | counts))
+        return tallies

@@ -14,6 +14,20 @@ from trialmon_analyses.phrasing import capitalised, spoken
 from .models import Batch, Enrolment, Outcome
 from .participants import key_of, outcome_in_words, visible_to
 
+MOST_BUTTONS = 4
+
+
+@dataclass(frozen=True)
+class Shown:
+    words: str
+    row: Outcome | None
+    #: What a pending outcome can be set to in one click.
+    buttons: list[str]
+
+    @property
+    def is_pending(self) -> bool:
+        return self.row is None or self.row.state == State.PENDING
+
 
 @dataclass(frozen=True)
 class Listed:
@@ -22,8 +36,7 @@ class Listed:
     site: str
     enrolled: date | None
     in_error: bool
-    #: Each endpoint's outcome in words, and its date.
-    outcomes: dict[str, tuple[str, date | None]]
+    outcomes: dict[str, Shown]
 
 
 @dataclass(frozen=True)
@@ -55,8 +68,11 @@ def listed(member: Member, rows: Iterable[Enrolment]) -> list[Listed]:
     current = Outcome.objects.current(member.trial).filter(key__in=[row.key for row in people])
     outcomes = {(each.key, each.endpoint): each for each in current}
 
-    def shown(outcome: Outcome | None) -> tuple[str, date | None]:
-        return outcome_in_words(protocol, outcome), outcome.date if outcome else None
+    def shown(key: str, endpoint: str) -> Shown:
+        first, *others = protocol.endpoints[endpoint].outcome_form
+        buttons = [] if others or len(first.choices) > MOST_BUTTONS else list(first.choices)
+        row = outcomes.get((key, endpoint))
+        return Shown(outcome_in_words(protocol, row), row, buttons)
 
     return [
         Listed(
@@ -65,7 +81,7 @@ def listed(member: Member, rows: Iterable[Enrolment]) -> list[Listed]:
             row.site,
             row.date,
             row.in_error,
-            {name: shown(outcomes.get((row.key, name))) for name in protocol.endpoints},
+            {name: shown(row.key, name) for name in protocol.endpoints},
         )
         for row in people
     ]

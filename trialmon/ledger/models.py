@@ -1,5 +1,6 @@
 """The ledger. A row is never changed: a correction is a new row that supersedes it."""
 
+import math
 import uuid
 from typing import Self, TypeVar
 
@@ -8,7 +9,7 @@ from django.utils import timezone
 
 from trialmon.trials.append_only import AppendOnly
 from trialmon.trials.models import Member, Trial
-from trialmon_analyses.phrasing import spoken
+from trialmon_analyses.phrasing import as_written, spoken
 
 R = TypeVar("R", bound=models.Model)
 
@@ -79,6 +80,8 @@ class Outcome(Row):
     #: One of `trialmon_analyses.monitoring.records.State`.
     state = models.PositiveSmallIntegerField()
     value = models.FloatField()
+    #: A second number, where the endpoint has one, such as a baseline.
+    extra = models.FloatField(null=True)
     date = models.DateField(null=True)
 
     objects = Rows["Outcome"].as_manager()
@@ -89,6 +92,11 @@ class Outcome(Row):
 
     def __str__(self) -> str:
         return f"{self.endpoint} of {self.key}"
+
+    @property
+    def numbers(self) -> tuple[float, float]:
+        """The value and the extra, as an endpoint reads them."""
+        return self.value, math.nan if self.extra is None else self.extra
 
 
 class TotalsEntry(Row):
@@ -110,7 +118,8 @@ class TotalsEntry(Row):
     def in_words(self) -> str:
         """In the endpoint's order, which a database does not keep."""
         names = (*self.trial.protocol.endpoints[self.endpoint].tally_fields, "pending", "lost")
-        return ", ".join(f"{self.counts[name]:,} {spoken(name)}" for name in names)
+        given = (name for name in names if name in self.counts)
+        return ", ".join(f"{spoken(name)} {as_written(self.counts[name])}" for name in given)
 
 
 class StagedUpload(models.Model):

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from datetime import date
 
 from django.db.models import QuerySet
+from django.dispatch import Signal
 
 from trialmon.trials.models import Member
 from trialmon_analyses.monitoring import Protocol
 from trialmon_analyses.monitoring.records import State
-from trialmon_analyses.phrasing import spoken
+from trialmon_analyses.phrasing import as_written, spoken
 from trialmon_analyses.problems import Problem, refuse_if_any
 
 from .batches import Change, Proposal
@@ -18,6 +19,8 @@ from .models import Enrolment, Outcome
 
 #: Up to this many participants are fetched by their ids; past it, the whole trial is.
 FEW = 100
+#: Sent with `trial` and `people` when new arms are proposed for them. A receiver may refuse.
+arms_changing = Signal()
 
 
 def key_of(name: str) -> str:
@@ -47,7 +50,7 @@ def visible_to(member: Member) -> QuerySet[Enrolment]:
 def outcome_in_words(protocol: Protocol, outcome: Outcome | None) -> str:
     if outcome is None or outcome.state != State.KNOWN:
         return State(outcome.state if outcome else State.PENDING).name.lower()
-    return "yes" if outcome.value else "no"
+    return protocol.endpoints[outcome.endpoint].describe_outcome(*outcome.numbers)
 
 
 @dataclass(frozen=True)
@@ -74,6 +77,8 @@ def propose(
     protocol, proposal = member.trial.protocol, Proposal()
     people = {row.key: row for row in enrolments}
     refuse_if_any(_problems(protocol, people, recorded, outcomes))
+    if moved := [row for row in enrolments if recorded.enrolments.get(row.key, row).arm != row.arm]:
+        arms_changing.send(Enrolment, trial=member.trial, people=moved)
     for row in enrolments:
         _compare_enrolment(proposal, recorded.enrolments.get(row.key), row)
     for outcome in outcomes:
@@ -129,22 +134,30 @@ def _compare_enrolment(proposal: Proposal, before: Enrolment | None, after: Enro
         proposal.rows.append(after)
 
 
+def _facts(outcome: Outcome) -> tuple[object, ...]:
+    return outcome.state, outcome.value, outcome.extra, outcome.date
+
+
+def _in_full(protocol: Protocol, outcome: Outcome) -> str:
+    words = outcome_in_words(protocol, outcome)
+    if outcome.state != State.KNOWN and outcome.extra is not None:
+        second = protocol.endpoints[outcome.endpoint].outcome_form[-1].label.lower()
+        words += f" ({second} {as_written(outcome.extra)})"
+    return words + f" on {outcome.date}" * bool(outcome.date)
+
+
 def _compare_outcome(
     proposal: Proposal, protocol: Protocol, participant: str, before: Outcome | None, after: Outcome
 ) -> None:
-    if before is None or before.state == State.PENDING:
-        if after.state == State.PENDING:
-            return
-        proposal.additions["new outcome"] += 1
-    elif (before.state, before.value, before.date) == (after.state, after.value, after.date):
+    old = before or Outcome(state=State.PENDING, value=0.0)
+    if _facts(old) == _facts(after):
         return
+    if old.state == State.PENDING and old.extra in {None, after.extra}:
+        proposal.additions["new value" if after.state == State.PENDING else "new outcome"] += 1
     else:
-        old, new = (
-            outcome_in_words(protocol, each) + (f" on {each.date}" if each.date else "")
-            for each in (before, after)
-        )
         subject = f"{participant}, {spoken(after.endpoint)}"
-        proposal.changes.append(Change("changed outcome", subject, old, new))
+        words = (_in_full(protocol, each) for each in (old, after))
+        proposal.changes.append(Change("changed outcome", subject, *words))
     after.supersedes = before
     proposal.rows.append(after)
 

@@ -73,7 +73,8 @@ class Ledger:
 
     @cached_property
     def _outcomes(self) -> dict[str, dict[str, Any]]:
-        types = {"key": object, "batch__number": int, "state": int, "value": float, "day": DAYS}
+        types = {"key": object, "batch__number": int, "state": int, "day": DAYS}
+        types |= {"value": float, "extra": float}
         position, found = self._enrolments["position"], {}
         for name in self.protocol.endpoints:
             rows = _columns(Outcome.objects.filter(trial=self.trial, endpoint=name), types)
@@ -103,11 +104,13 @@ class Ledger:
         latest = _latest(rows["subject"], counted, subjects)
         # A correction keeps an outcome's place in the order. Pending ones follow, by enrolment.
         order = len(counted) + np.arange(subjects)
-        np.minimum.at(order, rows["subject"][counted], np.flatnonzero(counted))
+        settled = counted & (rows["state"] != State.PENDING)
+        np.minimum.at(order, rows["subject"][settled], np.flatnonzero(settled))
         # Index -1, for a participant with no row, lands on the pending outcome put at the end.
         return Outcomes(
             state=np.append(rows["state"], State.PENDING)[latest],
             value=np.append(rows["value"], 0.0)[latest],
             dated=np.append(rows["day"], np.datetime64("NaT", "D"))[latest],
             order=order,
+            extra=np.append(rows["extra"], np.nan)[latest],
         )

@@ -5,7 +5,8 @@ from dataclasses import asdict
 
 from trialmon.trials.models import Member
 from trialmon_analyses.monitoring.tallies import Tally, falls, incomplete
-from trialmon_analyses.problems import Refusal, refuse_if_any
+from trialmon_analyses.phrasing import spoken
+from trialmon_analyses.problems import Problem, Refusal, refuse_if_any
 
 from .batches import Change, Proposal
 from .models import TotalsEntry
@@ -16,6 +17,11 @@ def propose_totals(member: Member, tallies: Sequence[Tally]) -> Proposal:
     protocol, proposal = member.trial.protocol, Proposal()
     if any(tally.date > protocol.today() for tally in tallies):
         raise Refusal("The date of these totals is in the future.")
+    refuse_if_any(
+        Problem(f"{spoken(tally.endpoint)} on {tally.arm}, {problem.place}", problem.cause)
+        for tally in tallies
+        for problem in protocol.endpoints[tally.endpoint].tally_problems(tally.counts)
+    )
     rows = {(r.date, r.endpoint, r.arm): r for r in TotalsEntry.objects.current(member.trial)}
     before = {key: Tally(*key, row.counts) for key, row in rows.items()}
     given = {(tally.date, tally.endpoint, tally.arm): tally for tally in tallies}

@@ -1,6 +1,9 @@
 """A data file, stored whole or not at all."""
 
+import math
 from collections.abc import Callable
+
+import numpy as np
 
 from trialmon.access.roles import Permission
 from trialmon.trials.models import Member
@@ -40,15 +43,21 @@ def _propose_participants(member: Member, file: Participants) -> Proposal:
             row = enrolment(name, arms[arm], site or member.site, day)
         if member.site and {row.site_key, (old or row).site_key} != {key_of(member.site)}:
             problems.append(Problem(name, f"This participant is not at your site, {member.site}."))
+        elif not old and not member.can[Permission.RECORD_ARMS]:
+            problems.append(Problem(name, "Enrol this participant first. Arms are drawn here."))
         enrolments.append(row)
     refuse_if_any(problems)
     outcomes = []
     for endpoint, each in file.outcomes.items():
-        facts = (keys, each.state.tolist(), each.value.tolist(), each.dated.tolist())
-        for key, state, value, day in zip(*facts, strict=True):
+        values = np.where(each.state == State.KNOWN, each.value, 0.0)
+        extras = [None if math.isnan(extra) else extra for extra in each.extra.tolist()]
+        facts = (keys, each.state.tolist(), values.tolist(), extras, each.dated.tolist())
+        for key, state, value, extra, day in zip(*facts, strict=True):
             if state != State.PENDING and (before := recorded.outcomes.get((key, endpoint))):
                 day = day or before.date
-            outcomes.append(Outcome(key=key, endpoint=endpoint, state=state, value=value, date=day))
+            outcomes.append(
+                Outcome(key=key, endpoint=endpoint, state=state, value=value, extra=extra, date=day)
+            )
     return propose(member, recorded, enrolments, outcomes)
 
 

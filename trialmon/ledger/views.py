@@ -3,7 +3,7 @@ from uuid import UUID
 
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 from django.views.decorators.http import require_POST
@@ -12,13 +12,13 @@ from trialmon.access.roles import Permission
 from trialmon.trials.models import Member
 from trialmon.trials.pages import back_to, page, trial_page
 from trialmon.ui.forms import bound, refusals_as_messages, refusals_on
+from trialmon_analyses.problems import Refusal
 from trialmon_analyses.tables import expected_columns
 from trialmon_analyses.text import MAX_FILE_BYTES
 
 from . import actions, listing, uploads
 from .batches import Proposal
 from .forms import (
-    OUTCOMES,
     ConfirmUploadForm,
     CorrectionForm,
     EnrolmentForm,
@@ -62,12 +62,18 @@ def participants(request: HttpRequest, member: Member) -> HttpResponse:
 @trial_page(Permission.RECORD_OUTCOMES)
 def quick_outcome(request: HttpRequest, member: Member) -> HttpResponse:
     """One click in the list. It returns to the list as it was filtered."""
-    form = OutcomeForm(request.POST)
-    if form.is_valid():
-        with refusals_as_messages(request):
-            actions.record_outcome(member=member, **form.facts)
-            told = "Recorded {endpoint} for {participant}: {outcome}."
-            messages.success(request, told.format(**form.cleaned_data))
+    whose = {
+        name: request.POST.get(name, "").replace("\0", "") for name in ("participant", "endpoint")
+    }
+    if not (endpoint := member.trial.protocol.endpoints.get(whose["endpoint"])):
+        raise Http404
+    form = OutcomeForm(request.POST, endpoint=endpoint)
+    with refusals_as_messages(request):
+        if not form.is_valid():
+            raise Refusal("That is not an outcome of this endpoint.")
+        actions.record_outcome(member=member, **whose, **form.facts)
+        told = "Recorded {endpoint} for {participant}: {outcome}."
+        messages.success(request, told.format(**whose, **form.cleaned_data))
     return redirect(
         f"{reverse('participants', args=[member.trial.public_id])}?{request.GET.urlencode()}"
     )
@@ -89,15 +95,13 @@ def participant(request: HttpRequest, member: Member) -> HttpResponse:
     row = get_object_or_404(visible_to(member), key=key_of(_typed(request, "id")))
     [person] = listing.listed(member, [row])
     outcome_forms = {}
-    for index, (name, (words, day)) in enumerate(person.outcomes.items()):
-        initial = {"participant": row.participant, "endpoint": name, "day": day}
-        initial["outcome"] = words if words in OUTCOMES else None
-        outcome_forms[name] = form = bound(
-            OutcomeForm, request, prefix=f"o{index}", initial=initial
-        )
+    for index, (name, endpoint) in enumerate(member.trial.protocol.endpoints.items()):
+        about = {"endpoint": endpoint, "recorded": person.outcomes[name].row}
+        outcome_forms[name] = form = bound(OutcomeForm, request, f"o{index}", **about)
         if form.is_valid():
             with refusals_on(form):
-                _tell(request, actions.record_outcome(member=member, **form.facts))
+                facts = {"participant": row.participant, "endpoint": name, **form.facts}
+                _tell(request, actions.record_outcome(member=member, **facts))
                 return _to_participant(member, row.participant)
     correction = None
     if member.can[Permission.CORRECT_ENROLMENT]:

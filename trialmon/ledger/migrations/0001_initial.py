@@ -51,6 +51,7 @@ class Migration(migrations.Migration):
                 ('endpoint', models.CharField(max_length=60)),
                 ('state', models.PositiveSmallIntegerField()),
                 ('value', models.FloatField()),
+                ('extra', models.FloatField(null=True)),
                 ('date', models.DateField(null=True)),
                 ('batch', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='ledger.batch')),
                 ('supersedes', models.OneToOneField(null=True, on_delete=django.db.models.deletion.PROTECT, related_name='superseded_by', to='ledger.outcome')),

@@ -12,6 +12,7 @@ from .rate import Rate
 
 _NEGLIGIBLE = 1e-40  # two arms: final counts less probable than this are not visited
 _MAX_CELLS = 4_000_000  # predictive masses held at once
+_CACHED_CELLS = 50_000  # and computed at once, so that they stay in the processor's cache
 _BLOCK = 400
 
 
@@ -78,7 +79,8 @@ def _one_arm(claim: Claim, rates: Sequence[Rate], totals: Sequence[int]) -> Floa
     if rate.components[0].b.size * total <= 20_000:
         return chance(rate)
     states = _States.of(rate, total)
-    return np.concatenate([chance(part) for _, part in states.chunks()])[states.which]
+    parts = _chunks(states.rate, total + 1)
+    return np.concatenate([chance(part) for _, part in parts])[states.which]
 
 
 def _two_arms(claim: Claim, rates: Sequence[Rate], totals: Sequence[int]) -> Floats:
@@ -108,7 +110,8 @@ def _crossed(
 ) -> Floats:
     """Forecast from every state of the arm against every state of the control, then pick."""
     result = np.empty((arm.rate.events.size, control.rate.events.size))
-    for rows, part in arm.chunks():
+    width = max(each.high + 1 - each.low for each in (arm_finals, control_finals))
+    for rows, part in _chunks(arm.rate, width):
         # The chance of ending on the winning side of the edge, for each final control count.
         masses = _final_masses(part, arm_finals)
         sums = np.zeros((len(masses), masses.shape[1] + 1))
@@ -117,7 +120,7 @@ def _crossed(
         else:
             sums[:, 1:] = masses.cumsum(axis=1)
         wins = sums[:, edge] / np.maximum(sums[:, :1], sums[:, -1:])
-        for columns, other in control.chunks():
+        for columns, other in _chunks(control.rate, width):
             weights = _final_masses(other, control_finals).T
             won, lost = wins @ weights, (1 - wins) @ weights
             result[rows, columns] = won / (won + lost)
@@ -143,30 +146,39 @@ class _States:
         rate = Rate(self.rate.prior, self.rate.events[which], self.rate.total[which])
         return _States.of(rate, self.final_total)
 
-    def chunks(self) -> Iterator[tuple[slice, Rate]]:
-        rate, step = self.rate, _MAX_CELLS // (self.final_total + 1) + 1
-        for start in range(0, rate.events.size, step):
-            rows = slice(start, start + step)
-            yield rows, Rate(rate.prior, rate.events[rows], rate.total[rows])
-
     def finals(self) -> FinalCounts:
         """The final counts within reach; at large sizes, those within the predictive mass."""
         events, more = self.rate.events, self.final_total - self.rate.total
         low, high = int(events.min()), int((events + more).max())
         if high - low > 500:
+            # More events now can only move the end up, so each total's extremes bound the rest.
+            order = np.lexsort([events, more])
+            changes = np.flatnonzero(np.diff(more[order]))
+            extremes = self.only(order[[0, -1, *changes, *(changes + 1)]]).rate
             mass = np.zeros(high - low + 1, bool)
             finals = FinalCounts(self.rate.prior, self.final_total, low, high)
-            for _, part in self.chunks():
+            for _, part in _chunks(extremes, mass.size):
                 mass |= _final_masses(part, finals).any(axis=0)
             low, high = (low + np.flatnonzero(mass)[[0, -1]]).tolist()
         return FinalCounts(self.rate.prior, self.final_total, low, high)
 
 
+def _chunks(rate: Rate, width: int, cells: int = _MAX_CELLS) -> Iterator[tuple[slice, Rate]]:
+    """Some states at a time, if each needs that many masses."""
+    step = cells // width + 1
+    for start in range(0, rate.events.size, step):
+        rows = slice(start, start + step)
+        yield rows, Rate(rate.prior, rate.events[rows], rate.total[rows])
+
+
 def _final_masses(rate: Rate, finals: FinalCounts) -> Floats:
     """The predictive mass of each final count, indexed by (state, count - finals.low)."""
-    more = finals.total - rate.total
-    masses = rate.predictive(more if more.min() < more.max() else more[0])
-    state, further = np.nonzero(masses > _NEGLIGIBLE)
-    result = np.zeros((len(masses), finals.high + 1 - finals.low))
-    result[state, (rate.events - finals.low)[state] + further] = masses[state, further]
+    result = np.zeros((rate.events.size, finals.high + 1 - finals.low))
+    for rows, part in _chunks(rate, finals.total - int(rate.total.min()) + 1, _CACHED_CELLS):
+        more = finals.total - part.total
+        masses = part.predictive(more if more.min() < more.max() else more[0])
+        state, further = np.nonzero(masses > _NEGLIGIBLE)
+        # A negligible tail may stray past the finals.
+        ends = ((part.events - finals.low)[state] + further).clip(0, finals.high - finals.low)
+        np.add.at(result[rows].reshape(-1), state * result.shape[1] + ends, masses[state, further])
     return result

@@ -1,32 +1,31 @@
 """`trialmon design`: boundaries and operating characteristics. No database, no Django."""
 
+from __future__ import annotations
+
 import gc
 import json
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from trialmon_analyses.design import (
-    Calibration,
-    Evaluation,
-    calibrate,
-    calibration_blocks,
-    comparison_blocks,
-    decision_tables,
-    design_blocks,
-    evaluate,
-    evaluate_exactly,
-)
-from trialmon_analyses.monitoring import Block, Protocol, read_protocol
 from trialmon_analyses.problems import Refusal
 
 from .files import read
 
+if TYPE_CHECKING:
+    from trialmon_analyses.design import Calibration, Evaluation
+    from trialmon_analyses.monitoring import Block, Protocol
+
 
 def run(arguments: Namespace) -> int:
-    gc.freeze()  # searching the imported modules for garbage would take as long as the design
+    gc.disable()  # searching the modules for garbage as they load takes as long as the design
+    from trialmon_analyses import design
+    from trialmon_analyses.monitoring import read_protocol
+
+    gc.freeze()
+    gc.enable()
     source, protocol = read(arguments.protocol, lambda data: (data, read_protocol(data)))
     others = {str(path): read(path, read_protocol) for path in arguments.compare}
     calibration = _calibration(protocol, arguments)
@@ -39,8 +38,8 @@ def run(arguments: Namespace) -> int:
 
     def evaluated(each: Protocol) -> tuple[Protocol, Evaluation]:
         if arguments.tables and not arguments.json:  # tables owe nothing to simulation
-            return each, evaluate_exactly(each)
-        return each, evaluate(each, estimation=arguments.estimation, **_how(arguments))
+            return each, design.evaluate_exactly(each)
+        return each, design.evaluate(each, estimation=arguments.estimation, **_how(arguments))
 
     _, evaluation = evaluated(protocol)
     compared = {name: evaluated(each) for name, each in others.items()}
@@ -61,13 +60,13 @@ def run(arguments: Namespace) -> int:
     def parts() -> Iterator[Block | str]:
         yield heading(protocol.title, "=")
         if calibration:
-            yield from calibration_blocks(protocol, calibration)
+            yield from design.calibration_blocks(protocol, calibration)
             yield heading(f"The design with a threshold of {option.threshold}, {_end(protocol)}")
         if compared:
             own = str(arguments.protocol) + " (calibrated)" * bool(calibration)
-            yield from comparison_blocks({own: (protocol, evaluation), **compared})
+            yield from design.comparison_blocks({own: (protocol, evaluation), **compared})
         else:
-            yield from (decision_tables if arguments.tables else design_blocks)(
+            yield from (design.decision_tables if arguments.tables else design.design_blocks)(
                 protocol, evaluation
             )
 
@@ -85,6 +84,8 @@ def _how(arguments: Namespace) -> dict[str, Any]:
 
 
 def _calibration(protocol: Protocol, arguments: Namespace) -> Calibration | None:
+    from trialmon_analyses.design import calibrate
+
     if arguments.false_positives is None and arguments.power is None:
         for name in ("write", "steady", "scenario", "metric", "control_rates"):
             if getattr(arguments, name):

@@ -93,6 +93,8 @@ def test_the_command_sets_designs_side_by_side(capsys):
     assert 'The designs under "efficacy_60"' in capsys.readouterr().out
 
 
-def test_a_design_too_large_for_tables_with_no_scenario_is_refused(capsys):
-    assert main(["design", str(EXAMPLES / "stroke.toml")]) == 2
+def test_a_design_too_large_for_tables_with_no_scenario_is_refused(capsys, tmp_path):
+    path = tmp_path / "stroke.toml"
+    path.write_text((EXAMPLES / "stroke.toml").read_text().partition("[scenarios")[0])
+    assert main(["design", str(path)]) == 2
     assert "limit of 150,000,000" in capsys.readouterr().err

@@ -192,8 +192,6 @@ class AdaptiveEngine:
         leads = (rates[0] - rates[1]) * (1 if setup_of(protocol).events_are_good else -1)
         results = []
         for row, sums in enumerate(np.transpose([each.sums(rates) for each in endings], (2, 0, 1))):
-            # Dividing by the whole takes up its rounding, so that a certainty is exactly 1.
-            sums = sums / sums[:, : len(SIGNALS)].sum()
             signals, ignored, sizes, larger = np.hsplit(sums, np.cumsum([len(SIGNALS), 1, 2]))
             gets_more = min(larger[:, int(leads[row] > 0)].sum(), 1)
             results.append(

@@ -79,21 +79,23 @@ def summed_up(
     **more: Any,
 ) -> Characteristics:
     """One scenario's figures, from each stage's size and its chances by (stage, signal)."""
-    planned, ended = protocol.looks.planned, endings.sum(axis=1)
+    planned, ended = protocol.looks.planned, endings.sum(axis=1) / endings.sum()
     by_look = np.zeros((len(planned), len(SIGNALS)))
     np.add.at(by_look, [place.index for place in places], endings)
+    # Dividing by the whole takes up its rounding, so that a certainty is exactly 1.
+    whole = by_look.sum(axis=0).sum()
     distinct, which = np.unique(sizes, return_inverse=True)
 
     def named(values: Floats, *omitted: Signal) -> dict[str, float]:
-        pairs = zip(SIGNALS, np.minimum(values, 1).tolist(), strict=True)
+        pairs = zip(SIGNALS, np.minimum(values / whole, 1).tolist(), strict=True)
         return {each.value: x for each, x in pairs if each not in {Signal.CONTINUE, *omitted}}
 
     return Characteristics.model_validate(
         {
             **named(by_look.sum(axis=0)),
             "method": "exact",
-            "success_if_futility_ignored": min(ignored, 1),
-            "expected_size": ended @ sizes / ended.sum(),
+            "success_if_futility_ignored": min(ignored / whole, 1),
+            "expected_size": ended @ sizes,
             "expected_share": dict(zip(protocol.arms, np.minimum(shares, 1), strict=True)),
             "looks": [
                 AtLook(planned=look, **named(values, Signal.INCONCLUSIVE))

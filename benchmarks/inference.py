@@ -9,7 +9,14 @@ from functools import partial
 
 import numpy as np
 
-from trialmon_analyses.inference import JEFFREYS, Claim, Difference, Floats, predictive_probability
+from trialmon_analyses.inference import (
+    JEFFREYS,
+    Claim,
+    Counts,
+    Difference,
+    Floats,
+    predictive_probability,
+)
 
 from . import _baseline
 from .timing import Row, best_time
@@ -46,7 +53,27 @@ def every_table_at_ten_looks() -> Floats:
         events = np.arange(known + 1)
         rates = [JEFFREYS.updated(events[:, None], known), JEFFREYS.updated(events[None], known)]
         forecasts[known] = predictive_probability(claim, rates, [500 - known] * 2)
-    return forecasts[200][120, 100]  # the table of W2b
+    return np.asarray(forecasts[200][120, 100])  # the table of W2b
+
+
+def mixed_sizes(events: Counts, totals: Counts) -> Floats:
+    arm, control = map(JEFFREYS.updated, events, totals)
+    return Difference(arm, control).above(0.02)
+
+
+def _mixed_sizes() -> Iterator[Row]:
+    """Simulated tables whose arms differ in size, beside the routine for single tables."""
+    rng = np.random.default_rng(0)
+    first = rng.binomial(300, rng.beta(8, 5, 10_000))
+    totals = np.array([first, 300 - first])
+    arms = rng.integers(0, 2, 2000) == np.arange(2)[:, None]
+    path = (arms & (rng.random(2000) < 0.3)).cumsum(axis=1), arms.cumsum(axis=1)
+    batches = {"10,000 adaptive trials": (rng.binomial(totals, 0.3), totals), "Path of 2,000": path}
+    for name, counts in batches.items():
+        batch = Difference(*map(JEFFREYS.updated, *counts))
+        singly = best_time(partial(batch.careful_tail, 0.02, "above", np.ones(batch.shape, bool)))
+        seconds = best_time(partial(mixed_sizes, *counts))
+        yield Row(f"{name}, mixed sizes", seconds, "table by table", singly, goal=None)
 
 
 def rows() -> Iterator[Row]:
@@ -70,6 +97,8 @@ def rows() -> Iterator[Row]:
 
     seconds = best_time(every_table_at_ten_looks, expected=0.8442519863320773)
     yield Row("Forecasts for every table, ten looks to 1,000", seconds, "budget", 1)
+
+    yield from _mixed_sizes()
 
     # Equal finishes never win, and by symmetry a guarantee just over one half is met by half of
     # the others.

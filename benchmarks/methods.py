@@ -12,7 +12,7 @@ from trialmon_analyses.inference.normal import REFERENCE, combination
 from trialmon_analyses.inference.student import BehrensFisher
 from trialmon_analyses.workbench import QUESTIONS, answer
 
-from .spending import in_r
+from ._r import in_r
 from .timing import Row, best_time
 
 GAINS = [1.2, 2.4, 1.3, 1.3, 0, 1, 1.8, 0.8, 4.6, 1.4]

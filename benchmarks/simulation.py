@@ -13,7 +13,7 @@ from trialmon_analyses.inference import UNIFORM
 from trialmon_analyses.inference.best import probability_best
 from trialmon_analyses.monitoring import read_protocol
 
-from .spending import in_r
+from ._r import in_r
 from .timing import Row, best_time
 
 EXAMPLES = Path(__file__).parents[1] / "examples"

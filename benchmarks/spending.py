@@ -3,8 +3,6 @@
 The peers run where Rscript is on the PATH and has them. Their answers are then the check on ours.
 """
 
-import shutil
-import subprocess
 from collections.abc import Iterator
 from functools import partial
 
@@ -14,6 +12,7 @@ from trialmon_analyses.inference import Floats
 from trialmon_analyses.inference.crossing import LooksAhead
 from trialmon_analyses.inference.spending import AlphaSpending
 
+from ._r import in_r
 from .timing import Row, best_time
 
 TOLERANCE = 5e-5
@@ -24,30 +23,6 @@ SCHEDULES = {
     "10 unequal": [0.1, 0.15, 0.3, 0.35, 0.5, 0.6, 0.75, 0.8, 0.95, 1],
 }
 FAMILIES = {"obrien_fleming": ("sfLDOF", "asOF"), "pocock": ("sfLDPocock", "asP")}
-_TIMER = """
-if (!requireNamespace("{package}", quietly = TRUE)) quit()
-suppressMessages(library({package}))
-timed <- function(work) {{
-  best <- Inf; began <- Sys.time()
-  repeat {{
-    start <- Sys.time(); answer <- work(); end <- Sys.time()
-    best <- min(best, as.numeric(end - start, units = "secs"))
-    if (as.numeric(end - began, units = "secs") > 0.4) break
-  }}
-  cat(format(c(best, answer), digits = 15), "\\n")
-}}
-{setup}
-"""
-
-
-def in_r(package: str, calls: list[str], setup: str = "") -> list[list[float]]:
-    """The best time and then the answer of each call, or nothing if the peer is absent."""
-    if not (rscript := shutil.which("Rscript")):
-        return []
-    script = _TIMER.format(package=package, setup=setup)
-    script += "\n".join(f"timed(function() {call})" for call in calls)
-    run = subprocess.run([rscript, "-"], input=script, capture_output=True, text=True, check=True)
-    return [[float(word) for word in line.split()] for line in run.stdout.splitlines()]
 
 
 def _boundaries() -> Iterator[Row]:

@@ -10,6 +10,7 @@ from .inference import Distribution, Floats
 from .phrasing import as_written
 
 POINTS = 120
+DIGITS = 7
 #: The mass left off each end of the chart.
 TAIL = 5e-4
 
@@ -47,10 +48,12 @@ def density_chart(
     x = x[(x > posterior.support[0]) & (x < posterior.support[1])]
     y = posterior.density(x) * (x if log else 1)
     x, y = x[np.isfinite(y)], y[np.isfinite(y)]
+    # A narrow curve far from zero needs more digits to keep its points apart.
+    digits = DIGITS + int(np.log10(max(abs(x).max() / np.ptp(x), 1))) if x.size > 1 else DIGITS
     series = [
         Series(
             name=each.name,
-            x=_short(x[inside]),
+            x=_short(x[inside], digits),
             y=[*_short(y[inside])],
             style="area",
             colour=each.colour,
@@ -68,5 +71,5 @@ def density_chart(
     )
 
 
-def _short(values: Floats) -> list[float]:
-    return [float(f"{value:.7g}") for value in values]
+def _short(values: Floats, digits: int = DIGITS) -> list[float]:
+    return [float(f"{value:.{digits}g}") for value in values]

@@ -1,4 +1,9 @@
 from django.urls import path
-from django.views.generic import RedirectView
 
-urlpatterns = [path("workbench/", RedirectView.as_view(url="/"), name="workbench")]
+from . import views
+
+urlpatterns = [
+    path("workbench/", views.index, name="workbench"),
+    path("workbench/<slug:slug>/", views.question, name="workbench-question"),
+    path("workbench/<slug:slug>/answer/", views.answer, name="workbench-answer"),
+]

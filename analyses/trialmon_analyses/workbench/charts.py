@@ -14,6 +14,8 @@ from .wording import OR_BEYOND, factor, median, percent, place, span, table, wit
 
 _MOST_POINTS = 200
 _MOST_ROWS = 25
+#: The colours of what a sentence is about, and of the rest.
+_SUBJECT, _REST = 1.0, 0.0
 
 
 def posterior_chart(
@@ -33,9 +35,9 @@ def posterior_chart(
         low = interval.low if least < interval.low < most else -math.inf
         high = interval.high if least < interval.high < most else math.inf
         shaded = [
-            Shaded("below the interval", -math.inf, low, "muted"),
-            Shaded(name, low, high, "ink"),
-            Shaded("above the interval", high, math.inf, "muted"),
+            Shaded("below the interval", -math.inf, low, _REST),
+            Shaded(name, low, high, _SUBJECT),
+            Shaded("above the interval", high, math.inf, _REST),
         ]
     if not log and posterior.distribution.support == (0, math.inf):
         # So long a tail would flatten the rest, and may run past the largest float.
@@ -88,7 +90,7 @@ def masses_chart(masses: Masses, title: str, axis: str, name: str, shaded: Inter
     step = (last - first) // _MOST_POINTS + 1
     x, y = (each[first : last + 1 : step] for each in (masses.counts, masses.probabilities))
     inside = (x >= shaded.low) & (x <= shaded.high)
-    parts: list[tuple[str, Colour]] = [("other counts", "muted"), (name, "ink")]
+    parts: list[tuple[str, Colour]] = [("other counts", _REST), (name, _SUBJECT)]
     rows = slice(None, None, (x.size - 1) // _MOST_ROWS + 1)
     return Chart(
         title=title,
@@ -162,7 +164,9 @@ def factors_chart(factors: Mapping[float, BayesFactor], title: str, axis: Axis, 
 
 
 def bars(values: Mapping[str, float], title: str, axis: str, height: str, numbers: Table) -> Chart:
-    series = Series(name=height, x=list(values), y=[*values.values()], style="bars", colour="ink")
+    series = Series(
+        name=height, x=list(values), y=[*values.values()], style="bars", colour=_SUBJECT
+    )
     return Chart(
         title=title,
         x=Axis(title=axis, scale="category"),

@@ -27,6 +27,11 @@ def percent(level: float) -> str:
     return f"{100 * level:.9g}%"
 
 
+def magnitude(value: float) -> str:
+    """For odds and likelihoods, which may be of any size."""
+    return power_of_ten(math.log10(value)) if 0 < value < math.inf else number(value)
+
+
 def beta(*shapes: float) -> str:
     return f"Beta({shapes[0]:.7g}, {shapes[1]:.7g})"
 
@@ -70,7 +75,9 @@ def p_is(value: float) -> str:
 
 
 def tested(p: PValues) -> str:
-    return f"{p_is(p.inclusive)} (one-sided; mid-{p_is(p.mid)}, two-sided {p_is(p.two_sided)})"
+    # Other programs sum the less probable results instead, so the sentence says which it is.
+    two_sided = f"two-sided {p_is(p.two_sided)}, by doubling the smaller tail"
+    return f"{p_is(p.inclusive)} (one-sided; mid-{p_is(p.mid)}; {two_sided})"
 
 
 def readings(test: ExactTest, null_side: str) -> Table:

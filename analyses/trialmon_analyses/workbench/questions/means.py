@@ -83,7 +83,7 @@ class _AboutMeans(Question):
             "The data",
             ["Group", "n", "Mean", "Standard deviation"],
             [
-                (str(place), f"{each.n:,}", f"{each.mean:.7g}", number(each.sd))
+                (str(place), f"{each.n:,}", f"{each.mean:.7g}".replace("-", "−"), number(each.sd))
                 for place, each in enumerate(result.samples, 1)
             ],
         )

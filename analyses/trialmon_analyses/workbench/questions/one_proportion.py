@@ -113,14 +113,18 @@ class RegionBayesFactor(Question):
 
     def explain(self, result: methods.RegionBayesFactor) -> Iterator[Block]:
         cut, other = as_written(self.cut), w.OPPOSITE[self.side]
-        yield w.say(w.evidence(result, f"the rate is {self.side} {cut}", f"it is {other} {cut}"))
+        claims = f"the rate is {self.side} {cut}", f"it is {other} {cut}"
+        yield w.say(
+            f"With {self.successes:,} of {self.total:,} and a {w.beta(*self.prior)} prior,"
+            f" {w.evidence(result, *claims)}"
+        )
         yield posterior_chart(result.posterior, "the rate")
         place = int(self.side == "above")
         yield w.table(
             f"A rate {self.side} {cut}",
             ["When", "Probability", "Odds"],
             [
-                (when, probability(rate.regions[place].probability), f"{odds:.4g}")
+                (when, probability(rate.regions[place].probability), w.magnitude(odds))
                 for when, rate, odds in [
                     ("Before the data", result.prior, result.prior_odds),
                     ("After the data", result.posterior, result.posterior_odds),
@@ -148,7 +152,10 @@ class ProportionBayesFactor(Question):
         null = as_written(self.null)
         where = "not" if self.alternative == "two_sided" else self.alternative
         claims = f"the rate is {where} {null}", f"the rate is {null}"
-        yield w.say(f"With {self.successes:,} of {self.total:,}, {w.evidence(result, *claims)}")
+        yield w.say(
+            f"With {self.successes:,} of {self.total:,} and a {w.beta(*self.prior)} prior under the"
+            f" alternative, {w.evidence(result, *claims)}"
+        )
         rate = methods.proportion(self.successes, self.total, self.prior, [self.null]).posterior
         yield posterior_chart(rate, "the rate", height="Posterior density, if it may be any rate")
         yield w.hypotheses(result, *claims)

@@ -179,7 +179,8 @@ class Prediction(Question):
         )
         name = f"{w.percent(self.level)} prediction interval"
         yield w.say(
-            f"The number of {what} has a {name} from {low} to {high} (mean {number(result.mean)},"
+            f"After {self.successes:,} of {self.total:,}, the number of {what} has a {name} from"
+            f" {low} to {high} (mean {number(result.mean)},"
             f" standard deviation {number(result.sd)})."
         )
         yield masses_chart(result.masses, f"The number of {what}", axis, name, result.interval)

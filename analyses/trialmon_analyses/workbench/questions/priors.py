@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ... import methods
-from ...blocks import Block
+from ...blocks import Block, Series
 from ...methods.results import Sampling
 from ...methods.sampling import MAX_OUTCOMES
 from ...phrasing import as_written, counted, listed, number, probability
@@ -63,7 +63,8 @@ class Mixture(Question):
 
     def explain(self, result: methods.Mixture) -> Iterator[Block]:
         yield w.say(
-            f"Under the mixture, {w.estimated('the rate', result.posterior)}",
+            f"With {self.successes:,} of {self.total:,} and the mixture prior,"
+            f" {w.estimated('the rate', result.posterior)}",
             f"Its mean is {number(result.mean)}, and the weights become"
             f" {listed(map(probability, result.weights))}.",
         )
@@ -76,7 +77,7 @@ class Mixture(Question):
                 (
                     w.beta(*prior),
                     as_written(before),
-                    f"{fit:.4g}",
+                    w.magnitude(fit),
                     w.beta(*shapes),
                     probability(after),
                 )
@@ -141,5 +142,15 @@ class Coverage(Question):
             ],
         )
         upper = {name: each.upper_limit for name, each in named.items()}
-        yield bars(upper, "How often the upper limit holds the rate", "Prior", "Coverage", numbers)
+        chart = bars(
+            upper, "How often the upper limit holds the rate", "Prior", "Coverage", numbers
+        )
+        nominal = Series(
+            name=f"Nominal {level}",
+            x=[*upper],
+            y=[self.level] * len(upper),
+            style="threshold",
+            colour="ink",
+        )
+        yield chart.model_copy(update={"series": [*chart.series, nominal]})
         yield numbers

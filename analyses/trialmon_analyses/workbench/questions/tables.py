@@ -108,9 +108,9 @@ class Diagnosis(Question):
     ill: int = f.integer("Out of", 20, "All those tested who have the disease.")
     false_positives: int = f.integer("False positives", 1, "The well who tested positive.")
     well: int = f.integer("Out of", 40, "All those tested who do not have it.")
-    cases: int | None = f.integer("Cases in a survey", 7, "If a survey estimates the prevalence.")
+    cases: int | None = f.integer("Survey cases", 7, "If a survey estimates the prevalence.")
     surveyed: int | None = f.integer("Out of", 30, "The size of that survey.")
-    prevalence: float | None = f.fraction("Known prevalence", None, "In place of a survey.")
+    prevalence: float | None = f.fraction("Known prevalence", None, "Clear the survey to use this.")
     prevalence_range: f.Numbers | None = f.field(
         "list", "Range of the prevalence", None, "In place of either: its lowest and highest."
     )
@@ -122,6 +122,7 @@ class Diagnosis(Question):
         positive, negative = "the positive predictive value", "the negative predictive value"
         yield w.say(w.estimated(positive, result.positive), w.estimated(negative, result.negative))
         yield posterior_chart(result.positive, positive)
+        yield posterior_chart(result.negative, negative)
         rates = {"Sensitivity": result.sensitivity, "Specificity": result.specificity}
         if result.prevalence:
             rates["Prevalence"] = result.prevalence
@@ -204,11 +205,11 @@ class Partitions(Question):
             )
 
         best, named = result.best, result.named
-        yours = ", as you supposed" if named == best else ""
+        yours = ", as hypothesised" if named == best else ""
         yield w.say(
             f"Of the {len(result.models):,} partitions of the groups, the most probable is"
             f" {name(best)}{yours}, with {support(best)}.",
-            f"Your hypothesis, {name(named)}, has {support(named)}." if named and not yours else "",
+            f"The hypothesis, {name(named)}, has {support(named)}." if named and not yours else "",
         )
         shown = sorted(result.models, key=lambda each: -each.log_marginal)[:_MOST_PARTITIONS]
         numbers = w.table(

@@ -2,48 +2,16 @@
 
 import re
 import tempfile
-import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
-import requests
 
-from tests.live_server import Server, demo_server
+from tests.live_server import demo_server
+from tests.over_http import Statistician
 from tests.protocols import as_csv, example
 
 from .timing import Row, best_time
-
-
-class Statistician:
-    def __init__(self, server: Server) -> None:
-        self.url, self.session = server.url, requests.Session()
-        self.session.trust_env = False
-        self.get("/sign-in/")
-        password = server.passwords["statistician"]
-        self.post("/sign-in/", username="statistician@demo.invalid", password=password)
-
-    def get(self, path: str) -> str:
-        response = self.session.get(self.url + path)
-        response.raise_for_status()
-        return response.text
-
-    def post(self, path: str, file: bytes | None = None, **fields: object) -> str:
-        """Where the form leads."""
-        data = {"csrfmiddlewaretoken": self.session.cookies["csrftoken"], **fields}
-        files = {"file": ("data.csv", file)} if file else None
-        response = self.session.post(self.url + path, data, files=files, allow_redirects=False)
-        return response.headers["Location"]
-
-    def open_trial(self, protocol: str) -> str:
-        return self.post(self.post("/trials/new/", text=protocol), seen=1)
-
-    def wait_for(self, path: str, words: str) -> None:
-        deadline = time.monotonic() + 120
-        while not re.search(words, page := self.get(path)) or "data-busy" in page:
-            if time.monotonic() > deadline:
-                raise TimeoutError(words)
-            time.sleep(0.1)
 
 
 def _once(work: Callable[[], None]) -> float:

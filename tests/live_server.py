@@ -22,7 +22,7 @@ class Server:
     environment: dict
 
 
-def _free_port():
+def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return probe.getsockname()[1]
@@ -30,7 +30,7 @@ def _free_port():
 
 @contextmanager
 def demo_server(folder, **settings):
-    port, log = _free_port(), folder / "server.log"
+    port, log = free_port(), folder / "server.log"
     inherited = {"DJANGO_SETTINGS_MODULE", "DATABASE_URL", "REDIS_URL", "EMAIL_URL", "TRIALMON_URL"}
     environment = {name: value for name, value in os.environ.items() if name not in inherited}
     environment |= {"TRIALMON_DATA": str(folder / "data"), **settings}

@@ -129,7 +129,7 @@ def test_a_replay_holds_every_look_and_sends_one_alert(workers):
     assert len(cast.alerts("sponsor")) == 1
     for page in (cast.page("dashboard"), cast.page("looks")):
         assert "may not be the order of entry" in page
-    assert "gave another signal: <strong>success" in cast.page("dashboard")
+    assert "gave another signal: <strong>Success" in cast.page("dashboard")
 
 
 def test_a_replay_needs_an_empty_trial_and_a_first_look():

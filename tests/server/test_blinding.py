@@ -45,7 +45,7 @@ def crawl(cast, role):
 
 @pytest.mark.parametrize("role", ["sponsor", "site"])
 def test_a_blinded_role_cannot_tell_success_from_harm(workers, role):
-    seen = []
+    twins, seen = {}, []
     User.objects.create_user(f"{role}@example.org", "so that no invitation has a link")
     for swapped, signal in [(False, "success"), (True, "harm")]:
         mail.outbox.clear()
@@ -56,11 +56,12 @@ def test_a_blinded_role_cannot_tell_success_from_harm(workers, role):
             rerun(member=cast.member(), look=cast.looks[0], reason="To be sure of the harm")
         change_state(member=cast.member(), change="pause", reason=f"Because of {signal}")
         workers()
-        emails = [(each.subject, each.body) for each in mail.outbox if each.to[0].startswith(role)]
+        twins[signal] = cast, [(m.subject, m.body) for m in mail.outbox if m.to[0].startswith(role)]
+    for cast, emails in twins.values():
         alerts = [(each.headline, each.text, each.signal) for each in cast.alerts(role)]
-        seen.append((crawl(cast, role), alerts, re.sub(IDS_AND_TIMES, "", str(emails))))
-    assert len(seen[0][0]) > 3
-    assert seen[0] == seen[1]
+        seen.append([*crawl(cast, role), str(alerts), re.sub(IDS_AND_TIMES, "", str(emails))])
+    assert len(seen[0]) > 5
+    assert "\n".join(seen[0]).splitlines() == "\n".join(seen[1]).splitlines()
 
 
 @pytest.mark.parametrize("role", ["sponsor", "site"])

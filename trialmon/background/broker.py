@@ -18,7 +18,7 @@ def broker_options() -> dict[str, Any]:
     from kombu.transport.sqlalchemy import Transport
 
     # As an option this would be passed on to SQLAlchemy, which raises.
-    Transport.polling_interval = 0.05
+    Transport.polling_interval = 0.1
     return {
         "broker_url": f"sqla+sqlite:///{_file()}",
         "broker_transport_options": {"connect_args": {"timeout": 30}},

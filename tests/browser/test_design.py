@@ -45,3 +45,12 @@ def test_from_a_template_to_a_printed_decision_table(sign_in):
     # On paper no row is left inside a scrolling box.
     assert final.locator(".strips").evaluate("box => box.scrollHeight <= box.clientHeight")
     assert len(re.findall(rb"/Type /Page\b", page.pdf(format="A4"))) >= 5
+
+
+def test_the_decision_table_arrives_without_a_reload(sign_in):
+    page = sign_in("statistician")
+    page.goto("/trials/new/?template=single-arm")
+    page.get_by_role("button", name="Create the draft").click()
+    page.goto(page.url.replace("/protocol/", "/design/decision-table/"))
+    expect(page.get_by_text("At 40 outcomes, going by the response count")).to_be_visible()
+    expect(page.locator("[data-busy]")).to_have_count(0)

@@ -1,6 +1,7 @@
 """The Design page: evaluating, calibrating, the decision table and comparisons."""
 
 from importlib import metadata
+from itertools import pairwise, product
 
 import pytest
 from django.core.exceptions import PermissionDenied
@@ -13,6 +14,9 @@ from trialmon.planning import actions
 from trialmon.planning.answer import percent
 from trialmon.planning.models import Run
 from trialmon.trials.actions import create_trial, lock_protocol, revise_protocol
+from trialmon_analyses.design import evaluate_exactly
+from trialmon_analyses.design.charter import map_chart
+from trialmon_analyses.monitoring import read_protocol
 
 OTHERS = ["committee", "sponsor", "site"]
 
@@ -95,12 +99,29 @@ def test_with_no_scenario_the_page_says_what_to_add_and_the_table_stands(workers
     assert "stop for success with 10 or more" in cast.page("decision-table", role="sponsor")
 
 
+def test_a_maps_shading_covers_just_the_counts_in_its_table():
+    protocol = read_protocol(example("five-looks"))
+    boundary = evaluate_exactly(protocol).boundaries[0]
+    chart = map_chart(protocol, boundary)
+    for control, arm in product(range(0, 51, 5), range(51)):
+        # A point is inside an outline that passes above it an odd number of times.
+        shaded = [
+            each.name
+            for each in chart.series
+            for sides in [zip(pairwise(each.x), each.y, strict=False)]
+            if sum(min(x) < control < max(x) and y > arm for x, y in sides) % 2
+        ]
+        assert shaded == [*filter(None, [boundary.given(control).signal_at(arm)])]
+
+
 def test_a_design_with_no_table_says_why(workers):
     cast = Cast.of(example("four-arms"), lock=False)
     send(cast, "evaluate", engine="auto", trials=20, seed=0)
     workers()
     assert "There are more than two arms" in cast.page("decision-table")
-    assert "Simulated, 20 trials" in cast.page("design")
+    page = cast.page("design")
+    assert "Simulated, 20 trials" in page
+    assert "0 of 20" in page  # false positives, which so few trials cannot put at 0%
 
 
 @pytest.mark.parametrize("size", ["first", "steady"])

@@ -147,6 +147,6 @@ def test_a_plugin_at_fault_is_named(outside_plugins, workers, monkeypatch, engin
     send(cast, "evaluate", engine=engine, trials=100, seed=0)
     workers()
     [problem] = latest(cast).problems
-    assert problem.startswith("analyses.other: ")
+    assert problem.startswith('analyses.other, plugin "wayward": ')
     assert why in problem
     assert why in cast.page("design")

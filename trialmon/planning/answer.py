@@ -28,6 +28,13 @@ def percent(chance: float) -> str:
     return "> 99.99%" if 0.9999 < chance < 1 else f"{chance:.2%}"
 
 
+def _shown(result: Characteristics, chance: float, error: float) -> tuple[str, str]:
+    """What no simulated trial met, or all did, is a count: it is not known to be certain."""
+    if result.trials and chance in {0, 1}:
+        return f"{chance * result.trials:,.0f} of {result.trials:,}", ""
+    return percent(chance), percent(error) if error else ""
+
+
 def headlines(protocol: Protocol, evaluation: Evaluation) -> Iterator[Headline]:
     results = [(name, evaluation.scenarios[name]) for name in protocol.scenarios]
     nulls = [each for each in results if protocol.scenarios[each[0]].null]
@@ -50,16 +57,18 @@ def _false_positives(protocol: Protocol, name: str, result: Characteristics) -> 
         searched = f" from {low:.0%} to {high:.0%}" * (high - low < 1)
         where = f"At the worst rate on the control{searched}"
     ignored = ", with non-binding futility ignored" * has_non_binding_futility(protocol)
-    error = percent(result.errors.success_if_futility_ignored) if result.errors else ""
-    value = percent(false_positives(result))
+    errors = result.errors
+    value, error = _shown(
+        result, false_positives(result), errors.success_if_futility_ignored if errors else 0
+    )
     return Headline("False positives", value, f"{where}{ignored}.", error)
 
 
 def _power(protocol: Protocol, name: str, result: Characteristics) -> Headline:
     figure = "Assurance" if protocol.scenarios[name].has_priors else "Power"
-    error = percent(result.errors.success) if result.errors else ""
+    value, error = _shown(result, result.success, result.errors.success if result.errors else 0)
     meaning = f'The chance of success under "{name}", with every signal obeyed.'
-    return Headline(figure, percent(result.success), meaning, error)
+    return Headline(figure, value, meaning, error)
 
 
 def _size(protocol: Protocol, results: list[_Named]) -> Headline:

@@ -18,7 +18,7 @@ from trialmon_analyses.problems import Refusal
 
 from .models import Piece, Run
 from .steps import Outcome, work_of
-from .supervision import Interrupted, Stuck, plugin_at_fault, supervised
+from .supervision import Interrupted, Stuck, naming_plugins, plugin_at_fault, supervised
 
 log = logging.getLogger(__name__)
 
@@ -90,8 +90,9 @@ def compute(piece_id: int) -> None:
     except Interrupted:
         return
     except Refusal as refusal:
+        problems = naming_plugins(piece.run.version.protocol, refusal)
         with transaction.atomic():
-            end(piece.run, Run.State.FAILED, problems=[str(each) for each in refusal.problems])
+            end(piece.run, Run.State.FAILED, problems=problems)
     else:
         _store(piece, outcome)
 
@@ -107,14 +108,14 @@ def _outcome(piece: Piece) -> Outcome:
         )
     work = work_of(piece, heartbeat.note)
     try:
-        with supervised(protocol, heartbeat):
+        with supervised(heartbeat):
             return work()
     except Stuck as stuck:
         raise Refusal(*stuck.args) from None
     except Refusal:
         raise
     except Exception as error:
-        if not (problem := plugin_at_fault(protocol, error)):
+        if not (problem := plugin_at_fault(error)):
             log.exception("Run %s failed.", piece.run.public_id)
         raise Refusal(problem or "trialmon met an error. The server's log has it.") from error
 

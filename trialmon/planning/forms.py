@@ -12,10 +12,11 @@ MOST_COMPARED = 4
 class EvaluationForm(forms.Form):
     engine = forms.ChoiceField(
         choices=[
-            ("auto", "Exact where possible"),
+            ("auto", "Automatic"),
             ("exact", "Exact only"),
             ("simulation", "Simulation"),
-        ]
+        ],
+        help_text="Automatic is exact wherever it can be.",
     )
     trials = forms.IntegerField(
         label="Trials to simulate", min_value=LEAST_TRIALS, max_value=MAX_TRIALS
@@ -27,8 +28,8 @@ class Percentage(forms.DecimalField):
     """Typed as a percentage, and cleaned to a probability."""
 
     def __init__(self, label: str, least: str, most: str, **options: Any) -> None:
-        limits = {"min_value": Decimal(least), "max_value": Decimal(most)}
-        super().__init__(label=f"{label}, %", **limits, **options)
+        options |= {"min_value": Decimal(least), "max_value": Decimal(most)}
+        super().__init__(label=f"{label}, %", **options)
 
     def clean(self, value: Any) -> float | None:
         percent = super().clean(value)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
+from typing import cast
 
 from trialmon_analyses.blocks import Part
 from trialmon_analyses.design import calibrate, evaluate_exactly
@@ -36,7 +37,7 @@ def work_of(piece: Piece, progress: Progress) -> Callable[[], Outcome]:
         return lambda: Outcome(sums=run_chunk(_plan(run, piece.scenario), piece.chunk))
     run.refresh_from_db(fields=["result"])
     chunks = run.pieces.filter(step=Piece.Step.CHUNK)
-    return partial(_combined, run, list(chunks.values_list("scenario", "sums")))
+    return partial(_combined, run, [(each.scenario, cast(Sums, each.sums)) for each in chunks])
 
 
 def _plan(run: Run, scenario: str) -> Plan:

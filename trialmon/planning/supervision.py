@@ -14,7 +14,7 @@ from trialmon_analyses.monitoring import Protocol
 from trialmon_analyses.monitoring.analyses import BoundAnalysis
 from trialmon_analyses.monitoring.finding import why_it_failed
 from trialmon_analyses.monitoring.protocol import AT_ONCE
-from trialmon_analyses.problems import Problem
+from trialmon_analyses.problems import Problem, Refusal
 
 BEAT_SECONDS = 0.5
 #: One call judges a whole batch of trials, so it may take this many times a live look's limit.
@@ -36,21 +36,32 @@ def _outermost_plugin(frames: Iterable[FrameType]) -> FrameType | None:
     return next((each for each in calls if isinstance(each.f_locals.get("self"), plugins)), None)
 
 
-def _blame(protocol: Protocol, call: FrameType, why: str) -> Problem:
-    place, choice = "allocation", protocol.allocation.plugin
+def _blame(call: FrameType, why: str) -> Problem:
+    place = "allocation"
     if isinstance(owner := call.f_locals["self"], BoundAnalysis):
-        name = owner.name.removesuffix(AT_ONCE)
-        place, choice = f"analyses.{name}", protocol.analyses[name].plugin
-    return Problem(place, f'The plugin "{choice}" failed: {why}.')
+        place = f"analyses.{owner.name.removesuffix(AT_ONCE)}"
+    return Problem(place, f"The plugin failed: {why}.")
 
 
-def plugin_at_fault(protocol: Protocol, error: Exception) -> Problem | None:
+def naming_plugins(protocol: Protocol, refusal: Refusal) -> list[str]:
+    """Its problems, with the name of the plugin beside each place that has one."""
+    plugins = {f"analyses.{name}": each.plugin for name, each in protocol.analyses.items()}
+    plugins["allocation"] = protocol.allocation.plugin
+    return [
+        f'{each.place}, plugin "{plugins[each.place]}": {each.cause}'
+        if each.place in plugins
+        else str(each)
+        for each in refusal.problems
+    ]
+
+
+def plugin_at_fault(error: Exception) -> Problem | None:
     call = _outermost_plugin(frame for frame, _ in traceback.walk_tb(error.__traceback__))
-    return _blame(protocol, call, why_it_failed(error)) if call else None
+    return _blame(call, why_it_failed(error)) if call else None
 
 
 @contextmanager
-def supervised(protocol: Protocol, beat: Callable[[], None]) -> Iterator[None]:
+def supervised(beat: Callable[[], None]) -> Iterator[None]:
     """Calls `beat` on a timer, which may raise Interrupted. For a process's main thread."""
     limit = _BATCH_ALLOWANCE * plugin_seconds()
     call: FrameType | None = None
@@ -67,7 +78,7 @@ def supervised(protocol: Protocol, beat: Callable[[], None]) -> Iterator[None]:
         if inside is not call:
             call, since = inside, time.monotonic()
         elif call and time.monotonic() - since > limit:
-            raise Stuck(_blame(protocol, call, f"it gave no answer within {limit:g} seconds"))
+            raise Stuck(_blame(call, f"it gave no answer within {limit:g} seconds"))
         beat()
         wind()
 

@@ -168,7 +168,7 @@ def compare(request: HttpRequest, member: Member) -> HttpResponse:
     context = {
         "form": form,
         "alone": len(designs) == 1,
-        "section": Section.of("Side by side", comparison_blocks(compared)),
+        "section": Section.of("", comparison_blocks(compared)),
         "missing": missing,
         "waiting": waiting,
     }

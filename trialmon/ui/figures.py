@@ -13,6 +13,8 @@ Spec = dict[str, Any]
 GRID, FONT = "#e8ecf0", "Inter, system-ui, -apple-system, Segoe UI, sans-serif"
 DASHES = ["solid", "dash", "dot", "dashdot", "longdash"]
 SYMBOLS = ["circle", "square", "diamond", "triangle-up", "triangle-down", "cross", "x", "star"]
+#: Each signal has its own dash, marker and hatching, wherever it is drawn.
+SIGNAL_RANKS: dict[object, int] = {"success": 0, "futility": 1, "harm": 2}
 #: Past this many points, markers crowd out their line.
 MOST_MARKERS = 40
 
@@ -22,13 +24,19 @@ def _text(words: str) -> str:
     return escape(words, quote=False)
 
 
+def _pale(colour: str) -> str:
+    return f"rgba({','.join(map(str, bytes.fromhex(colour[1:])))},0.2)"
+
+
 def _style(series: Series, colour: str, rank: int) -> Spec:
     """Colour is never the only cue: lines differ in dash and marker; bad regions are hatched."""
+    rank, is_signal = SIGNAL_RANKS.get(series.colour, rank), series.colour in SIGNAL_RANKS
     line = {"color": colour, "width": 2.25, "dash": DASHES[rank % len(DASHES)]}
     outline = {"color": "white", "width": 1}
     marker = {"color": colour, "size": 9, "symbol": SYMBOLS[rank % len(SYMBOLS)], "line": outline}
     bad = isinstance(series.colour, float) and series.colour < 0
-    shape = "/" if bad else "" if series.colour is not None else ["", "/", ".", "\\", "x"][rank % 5]
+    by_rank = series.colour is None or is_signal
+    shape = "/" if bad else ["", "/", ".", "\\", "x"][rank % 5] if by_rank else ""
     hatch = {
         "shape": shape,
         "bgcolor": colour,
@@ -38,6 +46,12 @@ def _style(series: Series, colour: str, rank: int) -> Spec:
         "solidity": 0.12,
     }
     fill = {"mode": "lines", "line": outline, "fillcolor": colour, "fillpattern": hatch}
+    if is_signal and series.style == "area":
+        # A region of a map: pale, so that the grid shows through, and outlined.
+        pale = hatch | {"bgcolor": _pale(colour), "fgcolor": colour, "fgopacity": 0.5}
+        edge = {"color": colour, "width": 1}
+        region = {"line": edge, "fillcolor": _pale(colour), "fillpattern": pale}
+        return fill | region | {"fill": "toself", "hoverinfo": "skip"}
     bars = {"type": "bar", "marker": {"color": colour, "pattern": hatch}}
     marked = "lines+markers" if len(series.x) <= MOST_MARKERS else "lines"
     styles: dict[str, Spec] = {

@@ -56,16 +56,6 @@ def counted_events(protocol: Protocol, side: int = 0) -> str:
     return f"{spoken(protocol.primary)} count{where}"
 
 
-def edges(stops: Stops, rows: range) -> Iterator[tuple[str, str, int]]:
-    """The signal, side and count of each end of a range, unless the rows end there too."""
-    for signal in ("success", "futility", "harm"):
-        for low, high in getattr(stops, signal):
-            for side, count, beyond in [("or more", low, low - 1), ("or fewer", high, high + 1)]:
-                # Where futility meets another signal, that signal's line is enough.
-                if beyond in rows and not (signal == "futility" and stops.signal_at(beyond)):
-                    yield signal, side, count
-
-
 def decision_summary(protocol: Protocol, evaluation: Evaluation) -> Iterator[Block]:
     """All of a one-arm design's boundaries, or a two-arm design's at a few control rates."""
     boundaries = evaluation.boundaries
@@ -158,32 +148,48 @@ def _compact(protocol: Protocol, boundaries: Sequence[Boundary]) -> Table:
     )
 
 
+def _regions(boundary: Boundary, signal: str) -> Iterator[tuple[list[float], list[float]]]:
+    """The outline of each patch of counts that gives a signal, along the edges of its cells."""
+    columns = boundary.by_control
+    for rank in range(max(len(getattr(each, signal)) for each in columns)):
+        ranged = [(each.control, getattr(each, signal)[rank : rank + 1]) for each in columns]
+        for present, run in groupby(ranged, lambda each: bool(each[1])):
+            if present:
+                x, low, high = zip(
+                    *(
+                        (at, ranges[0][0] - 0.5, ranges[0][1] + 0.5)
+                        for (first, last), ranges in run
+                        for at in (first - 0.5, last + 0.5)
+                    ),
+                    strict=True,
+                )
+                yield [*x, *x[::-1], x[0]], [*low, *high[::-1], low[0]]
+
+
 def map_chart(protocol: Protocol, boundary: Boundary) -> Chart:
-    """One look of two arms: the edges of the regions of counts. Its table lists every count."""
+    """One look of two arms: the regions of counts. Its table lists every count."""
     (arm, control), names = boundary.sizes, _used(boundary.by_control)
-    lines: dict[tuple[str, str], list[float | None]] = {}
-    for column in boundary.by_control:
-        first, last = column.control
-        for signal, side, count in edges(column, range(arm + 1)):
-            line = lines.setdefault((signal, side), [None] * (control + 1))
-            line[first : last + 1] = [count] * (last + 1 - first)
+    regions = [
+        Series.model_validate(
+            {
+                "name": spoken(signal),
+                "x": x,
+                "y": y,
+                "style": "area",
+                "colour": "muted" if signal == "not_evaluated" else signal,
+                "legend": not patch,
+            }
+        )
+        for signal in names
+        for patch, (x, y) in enumerate(_regions(boundary, signal))
+    ]
     when = protocol.looks.when(boundary.planned)
     return Chart(
         title=f"Which counts give which signal {when}",
         x=Axis(title=f"{capitalised(counted_events(protocol, 1))}, of {control:,}"),
         y=Axis(title=f"{capitalised(counted_events(protocol))}, of {arm:,}"),
-        series=[
-            Series.model_validate(
-                {
-                    "name": f"{signal}: this many {side}",
-                    "x": list(range(control + 1)),
-                    "y": line,
-                    "style": "step",
-                    "colour": signal,
-                }
-            )
-            for (signal, side), line in lines.items()
-        ],
+        series=regions,
+        note="Counts outside the shading give no signal.",
         table=Table(
             title=f"{capitalised(when)}: signals by the {counted_events(protocol)}, of {arm:,}",
             header=[f"On {sides_of(protocol)[1]}, of {control:,}", *_headings(names)],

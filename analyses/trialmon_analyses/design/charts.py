@@ -7,7 +7,7 @@ import numpy as np
 
 from ..blocks import Axis, Chart, Mark, Series, Table
 from ..monitoring.protocol import Protocol
-from ..phrasing import as_written, capitalised, number, probability, spoken
+from ..phrasing import as_written, capitalised, listed, number, probability, spoken
 from .evaluation import Curve, Evaluation
 from .results import Characteristics
 from .stages import sides_of
@@ -50,11 +50,13 @@ def curve_charts(designs: Mapping[str, tuple[Protocol, Evaluation]]) -> Iterator
         + f", {' minus '.join(sides)}" * (len(sides) > 1)
     )
     controls = {name: curve.control_rate for name, (_, curve) in curves.items()}
-    note = " ".join(
-        f"The control's true rate is {number(rate)}{'' if alone else f' for {name}'}."
+    alike = len(set(controls.values())) == 1
+    rates = dict.fromkeys(
+        as_written(round(rate, 4)) + f" for {name}" * (not alike)
         for name, rate in controls.items()
         if rate is not None
     )
+    note = f"The control's true rate is {listed(rates)}." if rates else ""
 
     def chart(title: str, y: Axis, figures: list[str]) -> Chart:
         series = [

@@ -1,6 +1,6 @@
 """The boundaries from look to look, and a live trial's path between them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,9 +10,9 @@ from ..blocks import Axis, Chart, Series, Table
 from ..monitoring.cut import Cut
 from ..monitoring.protocol import Protocol
 from ..monitoring.schedule import Place
-from ..phrasing import capitalised, number, spoken
+from ..phrasing import as_written, capitalised, number, spoken
 from .boundaries import Stops, ranges_of
-from .charter import NONE, counted_events, edges
+from .charter import NONE, counted_events
 from .evaluation import Evaluation, stated_rates
 from .exact import obstacle
 from .signal_maps import SignalMaps, SimulatedMetric
@@ -33,6 +33,16 @@ class _Slice:
     stops: Stops
 
 
+def _edges(stops: Stops, rows: range) -> Iterator[tuple[str, str, int]]:
+    """The signal, side and count of each end of a range, unless the rows end there too."""
+    for signal in ("success", "futility", "harm"):
+        for low, high in getattr(stops, signal):
+            for side, count, beyond in [("or more", low, low - 1), ("or fewer", high, high + 1)]:
+                # Where futility meets another signal, that signal's line is enough.
+                if beyond in rows and not (signal == "futility" and stops.signal_at(beyond)):
+                    yield signal, side, count
+
+
 def _height(events: Sequence[Any], sizes: Sequence[Any]) -> Any:
     """One arm's events, or the difference between two arms' observed rates."""
     if len(sizes) == 1:
@@ -47,7 +57,7 @@ def _chart(
     x = [float(sum(each.sizes)) for each in slices]
     lines: dict[tuple[str, str], list[float | None]] = {}
     for place, each in enumerate(slices):
-        for signal, side, count in edges(each.stops, each.rows):
+        for signal, side, count in _edges(each.stops, each.rows):
             height = float(_height([count, each.control_events], each.sizes))
             lines.setdefault((signal, side), [None] * len(slices))[place] = height
     series = [
@@ -77,7 +87,7 @@ def _chart(
     return Chart(
         title=title,
         x=Axis(title="Outcomes"),
-        y=Axis(title=capitalised(height_title)),
+        y=Axis(title=capitalised(height_title if one_arm else f"rate, {rates}")),
         series=[*series, *path],
         note=note,
         table=Table(
@@ -97,7 +107,9 @@ def boundaries_chart(protocol: Protocol, evaluation: Evaluation) -> Chart | None
     for each in evaluation.boundaries:
         events = round(rate * sum(each.sizes[1:]))
         slices.append(_Slice(each.sizes, events, range(each.sizes[0] + 1), each.given(events)))
-    note = f"Drawn for an observed rate of {number(rate)} on {sides_of(protocol)[-1]}."
+    note = (
+        f"Drawn for an observed rate of {as_written(round(rate, 4))} on {sides_of(protocol)[-1]}."
+    )
     return _chart(protocol, "Where the trial stops", note * (len(protocol.arms) > 1), slices)
 
 

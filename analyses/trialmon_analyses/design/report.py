@@ -139,7 +139,7 @@ def false_positives(result: Characteristics) -> float:
 
 def _worst(protocol: Protocol, worst: WorstCase) -> str:
     rates = listed(f"{number(round(rate, 6))} on {arm}" for arm, rate in worst.rates.items())
-    low, high = (number(each) for each in worst.searched)
+    low, high = (as_written(round(each, 3)) for each in worst.searched)
     ignored = ", with non-binding futility ignored" * has_non_binding_futility(protocol)
     return (
         f"as the control's rate runs from {low} to {high}, false positives peak at"
@@ -161,7 +161,7 @@ def design_sections(protocol: Protocol, evaluation: Evaluation) -> dict[str, lis
         "Power and size": [*curve_charts({"": (protocol, evaluation)})],
         "When the trial ends": stopping,
         "Boundaries": [boundaries] if boundaries else [],
-        "Every figure, by scenario": [*_by_scenario(protocol, evaluation), *notes] * bool(results),
+        "Every figure": [*_by_scenario(protocol, evaluation), *notes] * bool(results),
     }
     return {title: blocks for title, blocks in sections.items() if blocks}
 
@@ -237,7 +237,9 @@ def calibration_blocks(protocol: Protocol, calibration: Calibration) -> Iterator
         }
 
     columns = {"Smallest size" if calibration.power else "Calibrated": column(first)}
-    if steady and steady.size != first.size:
+    if steady and steady.size == first.size:
+        columns = {"Smallest size, and steady": column(first)}
+    elif steady:
         columns["Steady size"] = column(steady)
     yield _side_by_side("Calibration", columns)
     if first.worst_case:

@@ -12,6 +12,7 @@ class Role(models.TextChoices):
     COMMITTEE = "committee", "Committee member"
     SITE = "site", "Site staff"
     SPONSOR = "sponsor", "Sponsor"
+    PHARMACIST = "pharmacist", "Unblinded pharmacist"
 
 
 class Permission(StrEnum):
@@ -25,6 +26,15 @@ class Permission(StrEnum):
     RECORD_OUTCOMES = auto()
     #: Enrol a participant on an arm that was assigned elsewhere.
     RECORD_ARMS = auto()
+    #: Enrol a participant on an arm that is drawn here.
+    RANDOMISE = auto()
+    #: Be shown one participant's arm in an emergency.
+    BREAK_CODE = auto()
+    #: Kit codes with their arms.
+    DISPENSE = auto()
+    #: The allocator's settings, its chances and the sequence of assignments. These would unmask
+    #: a participant or foretell an arm, so sharing the results does not share them.
+    SEE_ALLOCATION = auto()
     CORRECT_ENROLMENT = auto()
     ENTER_TOTALS = auto()
     UPLOAD = auto()
@@ -35,30 +45,44 @@ class Permission(StrEnum):
 P = Permission
 GRANTED: dict[str, frozenset[Permission]] = {
     Role.STATISTICIAN: frozenset(Permission),
-    Role.COMMITTEE: frozenset({P.SEE_RESULTS, P.SEE_CLOSED_HISTORY}),
-    Role.SITE: frozenset({P.SEE_PARTICIPANTS, P.RECORD_OUTCOMES}),
+    Role.COMMITTEE: frozenset({P.SEE_RESULTS, P.SEE_CLOSED_HISTORY, P.SEE_ALLOCATION}),
+    Role.SITE: frozenset({P.SEE_PARTICIPANTS, P.RECORD_OUTCOMES, P.RANDOMISE, P.BREAK_CODE}),
     Role.SPONSOR: frozenset(),
+    Role.PHARMACIST: frozenset({P.DISPENSE, P.SEE_ARMS}),
 }
 #: The closed circle.
 UNBLINDED = frozenset(role for role, granted in GRANTED.items() if P.SEE_RESULTS in granted)
 #: Roles that belong to one site.
 AT_A_SITE = frozenset({Role.SITE})
+#: A pharmacist with no site serves them all.
+MAY_HAVE_A_SITE = AT_A_SITE | {Role.PHARMACIST}
 
 
-def permissions(role: str, protocol: Protocol) -> frozenset[Permission]:
+def permissions(
+    role: str, protocol: Protocol, *, randomises: bool = False
+) -> frozenset[Permission]:
+    """`randomises` says whether the trial's arms are drawn on this server."""
     granted = set(GRANTED[role])
     shared = protocol.results == "shared"
     knows_arms = protocol.treatment == "open_label" or len(protocol.arms) == 1
-    if shared:
+    # Beside a list of arms, results by arm would give away single outcomes.
+    if shared and role != Role.PHARMACIST:
         granted.add(P.SEE_RESULTS)
     if role == Role.SITE and knows_arms:
-        granted |= {P.SEE_ARMS, P.RECORD_ARMS}
+        granted |= {P.SEE_ARMS} if randomises else {P.SEE_ARMS, P.RECORD_ARMS}
+    if not randomises:
+        granted.discard(P.RANDOMISE)
+    if not randomises or P.SEE_ARMS in granted:
+        granted.discard(P.BREAK_CODE)
+    if role == Role.STATISTICIAN and (knows_arms or not randomises):
+        granted.discard(P.DISPENSE)
     if role == Role.SITE and shared:
         granted.add(P.ENTER_TOTALS)
         if knows_arms or protocol.entry == "totals":
             granted.add(P.UPLOAD)
     if protocol.entry == "totals":
         granted -= {P.SEE_PARTICIPANTS, P.RECORD_OUTCOMES, P.RECORD_ARMS, P.CORRECT_ENROLMENT}
+        granted.discard(P.DISPENSE)
     else:
         granted.discard(P.ENTER_TOTALS)
     return frozenset(granted)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from trialmon.access.roles import Permission
 from trialmon.enrolment.panel import panel as allocation_panel
 from trialmon.looks.gate import looks_for
 from trialmon.looks.models import Look
@@ -68,13 +69,17 @@ def results_for(member: Member) -> Results | None:
     totals = [_outcomes_by_arm(latest, name) for name in latest.cut.totals]
     # A harm check runs only the analyses of the harm rules, so the charts end at a full look.
     full = [look for look in looks if look.kind != "harm_check"] or looks
-    timeline = Timeline(latest.protocol, full)
+    # Arm by arm, day by day or outcome by outcome, a chart would unmask a site's participants.
+    protocol = latest.protocol
+    masked = protocol.treatment == "masked" and len(protocol.arms) > 1
+    in_detail = member.can[Permission.SEE_ALLOCATION] or not masked or protocol.entry == "totals"
+    timeline = Timeline(protocol, full)
+    findings = [f if in_detail else f.model_copy(update={"path": {}}) for f in full[-1].findings]
+    accrual = accrual_chart(full[-1]) if in_detail else []
     sections = [
-        *(_section(finding, timeline) for finding in full[-1].findings),
+        *(_section(finding, timeline) for finding in findings),
         Section.of("Against the design", design_panel(member, full)),
-        Section.of(
-            "Allocation and accrual", [*accrual_chart(full[-1]), *allocation_panel(member, full)]
-        ),
+        Section.of("Allocation and accrual", [*accrual, *allocation_panel(member, full)]),
     ]
     return Results(
         latest, earlier, totals, [s for s in sections if s.text or s.charts or s.failure]

@@ -23,7 +23,7 @@ OUTCOMES = Axis(title="Outcomes known")
 PROBABILITY = Axis(title="Probability", scale="probability")
 PATH_NOTE = "The path between looks is description only. Rules apply at the looks."
 #: With more looks than this, marking each would hide the chart.
-MOST_MARKS = 12
+MOST_MARKS = 8
 MOST_THRESHOLDS = 200
 
 
@@ -114,10 +114,15 @@ class Timeline:
 
     def _stack(self, finding: Finding, metrics: list[Metric], whose: str) -> Chart:
         running = len(self._path_x) > 1 and all(each.name in finding.path for each in metrics)
+        # Where the arms are the regions, the path leaves out the arms now dropped, and so would
+        # contradict the looks that still had them.
+        fuller = [look.known for look in self.looks if look.dropped != self.looks[-1].dropped]
+        since = fuller[-1] if fuller and not whose else -1
 
         def layer(metric: Metric) -> Series:
             path = zip(self._path_x, finding.path[metric.name], strict=True) if running else ()
-            points = dict(path) | dict(zip(self._x, self._values(metric), strict=True))
+            points = {at: value for at, value in path if at > since}
+            points |= dict(zip(self._x, self._values(metric), strict=True))
             x = sorted(points)
             return Series(
                 name=metric.label if whose else _label(metric),

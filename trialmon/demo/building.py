@@ -19,7 +19,7 @@ def address(role: Role) -> str:
     return f"{role.value}@demo.invalid"
 
 
-def open_trial(name: str, notice: str) -> Member:
+def open_trial(name: str, notice: str, *, randomises: bool | None = None) -> Member:
     """A locked trial with a member in every role. Returns its statistician."""
     protocol = (Path(__file__).with_name("protocols") / f"{name}.toml").read_bytes()
     user = User.objects.get(email=address(Role.STATISTICIAN))
@@ -28,7 +28,7 @@ def open_trial(name: str, notice: str) -> Member:
         if role != Role.STATISTICIAN:
             site = SITES[0] if role in AT_A_SITE else ""
             add_member(member=member, email=address(role), role=role, site=site)
-    lock_protocol(member=member, seen=1)
+    lock_protocol(member=member, seen=1, randomises=randomises, acknowledged=True)
     return member
 
 

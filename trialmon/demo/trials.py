@@ -5,6 +5,7 @@ from datetime import timedelta
 
 import numpy as np
 
+from .adaptive import ecmo, four_arms, play_the_winner
 from .building import SITES, open_trial, upload_rows
 
 
@@ -60,4 +61,4 @@ def under_way() -> None:
         upload_rows(member, everyone[:size])
 
 
-DEMOS: list[Callable[[], None]] = [teaching, vaccine, under_way]
+DEMOS: list[Callable[[], None]] = [teaching, vaccine, play_the_winner, ecmo, four_arms, under_way]

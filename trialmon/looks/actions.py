@@ -69,7 +69,7 @@ def rerun(*, member: Member, look: Look, reason: str) -> Look:
     trial, ledger = member.trial, Ledger(member.trial)
     if look.trial_id != trial.pk or not look.finished_at:
         raise Refusal("Only a finished look of this trial can be run again.")
-    same = ("version", "kind", "batch", "day", "replay", "row_limit")
+    same = ("version", "kind", "batch", "day", "replay", "row_limit", "dropped")
     again = Look(
         trial=trial,
         corrected_to=trial.batches,

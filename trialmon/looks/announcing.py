@@ -8,7 +8,7 @@ from trialmon_analyses.monitoring import Signal
 from trialmon_analyses.phrasing import counted
 
 from .models import Look
-from .wording import ADVICE, headline
+from .wording import advice, headline
 
 #: The same for every look and every signal, since email is not private.
 READY = Message("A look is ready", "A look is ready. Sign in to see what your role allows.")
@@ -41,7 +41,7 @@ def _is_news(check: Look) -> bool:
 def _of_look(look: Look) -> Message:
     reasons = [each for each in look.conclusion.decisive if each.outcome != "not_met"]
     failures = [each.failure for each in look.findings if each.failure]
-    text = " ".join([ADVICE[Signal(look.signal)], *(each.sentence for each in reasons), *failures])
+    text = " ".join([advice(look), *(each.sentence for each in reasons), *failures])
     return Message(
         f"{look}{' (run again)' * bool(look.supersedes_id)}: {headline(look)}", text, look.signal
     )

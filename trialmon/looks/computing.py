@@ -19,6 +19,7 @@ from trialmon_analyses.problems import Refusal
 
 from . import announcing
 from .cuts import cut_for
+from .drops import drop_by_protocol
 from .models import Look, Watch, Work
 
 #: Sent with `look`, inside the transaction that finishes it.
@@ -77,5 +78,6 @@ def finish_look(look_id: int) -> None:
         )
         if finished:
             look.refresh_from_db(fields=["finished_at", "signal", "stored_conclusion", "metrics"])
+            drop_by_protocol(look)
             announcing.announce(look)
             look_finished.send(Look, look=look)

@@ -1,11 +1,13 @@
 """A look's cut: taken from the ledger, and frozen in the look."""
 
-from dataclasses import asdict
+from collections.abc import Collection
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
 
 from trialmon.ledger.reading import Ledger
+from trialmon_analyses.monitoring import Protocol
 from trialmon_analyses.monitoring.corrections import as_corrected, same_moment
 from trialmon_analyses.monitoring.cut import Cut, cut_of
 from trialmon_analyses.monitoring.records import Records
@@ -17,6 +19,10 @@ from .models import Look
 ACCRUAL_POINTS = 120
 
 
+def active_arms(protocol: Protocol, dropped: Collection[str]) -> tuple[bool, ...] | None:
+    return tuple(arm not in dropped for arm in protocol.arms) if dropped else None
+
+
 def cut_for(look: Look, ledger: Ledger) -> Cut:
     """Take a look's cut from the ledger. It comes out the same whenever this is done."""
     protocol, records = look.protocol, ledger.after(look.batch)
@@ -26,7 +32,8 @@ def cut_for(look: Look, ledger: Ledger) -> Cut:
         records, moment = corrected, same_moment(protocol, moment, records, corrected)
     if look.replay:
         return cut_at(protocol, records, moment)
-    return cut_of(protocol, records, look.day, path=look.kind != "harm_check")
+    cut = cut_of(protocol, records, look.day, path=look.kind != "harm_check")
+    return replace(cut, active=active_arms(protocol, look.dropped))
 
 
 def _accrual(cut: Cut, records: Records) -> dict[str, Any] | None:

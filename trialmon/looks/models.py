@@ -6,6 +6,7 @@ from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
+from trialmon.trials.append_only import AppendOnly
 from trialmon.trials.models import Member, ProtocolVersion, Trial
 from trialmon_analyses.monitoring import Protocol
 from trialmon_analyses.monitoring.conclusion import Conclusion
@@ -65,6 +66,8 @@ class Look(models.Model):
     row_limit = models.PositiveIntegerField(null=True)
     #: For a rerun: the batch up to which corrections are taken.
     corrected_to = models.PositiveIntegerField(null=True)
+    #: The arms that had been dropped when the look started.
+    dropped = models.JSONField(default=list)
     stored_cut = models.JSONField()
     #: The number of primary outcomes in the cut.
     known = models.PositiveIntegerField()
@@ -125,6 +128,36 @@ class Look(models.Model):
     def findings(self) -> list[Finding]:
         done = self.works.filter(done=True).order_by("id").values_list("finding", flat=True)
         return [Finding.model_validate(each) for each in done]
+
+    def arms_with(self, signal: str, *, automatic: bool = False) -> list[str]:
+        """The arms that gave the look its signal, if it is this one and there are many arms."""
+        if self.signal != signal or len(self.protocol.arms) < 3:
+            return []
+        rules = self.protocol.rules
+        fired = [each for each in self.conclusion.fired if each.signal == signal]
+        named = {each.arm for each in fired if rules[each.rule - 1].automatic or not automatic}
+        return [arm for arm in self.protocol.arms if arm in named]
+
+
+class Drop(AppendOnly):
+    """An arm that gets no more participants."""
+
+    trial = models.ForeignKey(Trial, models.PROTECT, related_name="drops")
+    arm = models.CharField(max_length=100)
+    #: The look that advised it.
+    look = models.ForeignKey(Look, models.PROTECT, related_name="drops")
+    #: The ledger's latest batch at the time. Every later assignment heeds the drop.
+    batch = models.PositiveIntegerField()
+    at = models.DateTimeField(default=timezone.now)
+    #: Null where the protocol made it automatic.
+    by = models.ForeignKey(Member, models.PROTECT, null=True, related_name="+")
+    reason = models.TextField(blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint("trial", "arm", name="dropped_once")]
+
+    def __str__(self) -> str:
+        return self.arm
 
 
 class Work(models.Model):

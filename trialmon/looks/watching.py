@@ -19,6 +19,7 @@ from trialmon_analyses.monitoring.schedule import Place, between_looks, due_look
 from . import announcing
 from .computing import compute, finish_look
 from .cuts import cut_for, freeze
+from .drops import dropped_arms
 from .models import Look, Watch, Work
 
 
@@ -54,6 +55,7 @@ class Review:
         self.trial = self.watch.trial
         self.protocol, self.ledger = self.trial.protocol, Ledger(self.trial)
         self.previous = latest_planned(self.trial)
+        self.dropped = dropped_arms(self.trial)
         self.was_awaiting = self.watch.awaiting
         self.looks: list[Look] = []
 
@@ -90,7 +92,7 @@ class Review:
 
     def hold(self, place: Place, **fields: object) -> Look:
         """Freeze a look at the ledger as far as it has been checked."""
-        look = self._new_look(kind=place.kind, **fields)
+        look = self._new_look(kind=place.kind, dropped=self.dropped, **fields)
         self.looks.append(freeze(look, cut_for(look, self.ledger), place, self.ledger))
         if place.kind == "planned":
             self.previous, self.watch.awaiting = place, None

@@ -1,11 +1,13 @@
 """A look in the words that every page and alert uses."""
 
 from collections.abc import Iterator
+from itertools import groupby
 
 from trialmon_analyses.monitoring import Signal
+from trialmon_analyses.monitoring.conclusion import Reason
 from trialmon_analyses.monitoring.replay import ROW_ORDER_NOTE
 from trialmon_analyses.monitoring.sentences import describe_place, lost_policy
-from trialmon_analyses.phrasing import capitalised, spoken
+from trialmon_analyses.phrasing import capitalised, listed, spoken
 
 from .models import Look
 
@@ -23,7 +25,35 @@ ADVICE = {
 def headline(look: Look) -> str:
     if look.kind != "planned" and look.signal == Signal.CONTINUE:
         return "No harm signal"
+    if arms := look.arms_with(Signal.DROP):
+        return f"Drop {listed(arms)}"
+    if arms := look.arms_with(Signal.SUCCESS):
+        return f"Success for {listed(arms)}"
+    if arms := look.arms_with(Signal.HARM):
+        return f"Harm on {listed(arms)}"
     return capitalised(spoken(look.signal))
+
+
+def advice(look: Look) -> str:
+    if not (arms := look.arms_with(Signal.DROP)):
+        return ADVICE[Signal(look.signal)]
+    return f"The advice is to drop {listed(arms)} and continue with the other arms."
+
+
+def telling_reasons(look: Look) -> list[Reason]:
+    """With many arms and no rule met, each rule is told only for the arm that came nearest."""
+
+    def margin(reason: Reason) -> float:
+        return min(
+            float(look.metrics[each.metric] - each.threshold)
+            * (1 if each.comparison in {"above", "at_least"} else -1)
+            for each in reason.hurdles
+        )
+
+    reasons = look.conclusion.decisive
+    if len(look.protocol.arms) < 3 or any(each.outcome != "not_met" for each in reasons):
+        return reasons
+    return [max(same, key=margin) for _, same in groupby(reasons, lambda each: each.rule)]
 
 
 def notes(look: Look) -> Iterator[str]:
@@ -36,6 +66,10 @@ def notes(look: Look) -> Iterator[str]:
     for endpoint, arms in look.cut.totals.items():
         if any(arm.lost for arm in arms):
             yield lost_policy(look.protocol, endpoint)
+    if look.dropped:
+        yield f"Dropped before this look, and tried by no rule: {listed(look.dropped)}."
+    for drop in look.drops.select_related("by__user") if look.signal == Signal.DROP else ():
+        yield f"{drop} has been dropped, by {drop.by or 'the protocol'}."
     yield from _reasons(look)
 
 

@@ -5,6 +5,7 @@ from django.dispatch import Signal
 
 from trialmon.access.models import User
 from trialmon.access.roles import Permission, Role
+from trialmon_analyses.monitoring import Protocol
 from trialmon_analyses.monitoring.reading import protocol_text, read_protocol
 from trialmon_analyses.problems import Refusal
 
@@ -13,6 +14,8 @@ from .models import Member, ProtocolVersion, Trial
 
 #: Sent with `trial`, inside the transaction that locks its protocol.
 protocol_locked = Signal()
+
+FORESEEABLE = "Under this allocation rule, a site can foresee the next treatment."
 
 State = Trial.State
 #: Each change of state: where it may start, where it leads, and how the history puts it.
@@ -66,17 +69,40 @@ def revise_protocol(*, member: Member, protocol: bytes, seen: int) -> None:
             log(member, f"Saved {version} of the protocol.", closed=False)
 
 
-def lock_protocol(*, member: Member, seen: int) -> None:
+def can_randomise(protocol: Protocol) -> bool:
+    return len(protocol.arms) > 1 and protocol.entry == "participants"
+
+
+def means_to_randomise(protocol: Protocol) -> bool:
+    """A protocol with no `[allocation]` is taken to be of a trial that is randomised elsewhere."""
+    return can_randomise(protocol) and "allocation" in protocol.model_fields_set
+
+
+def lock_protocol(
+    *, member: Member, seen: int, randomises: bool | None = None, acknowledged: bool = False
+) -> None:
+    """`acknowledged`: the member accepts that a site can foresee the next treatment."""
     member.require(Permission.MANAGE)
     trial = member.trial
     # Plugins may have changed since the draft was saved.
     read_protocol(trial.in_force.text)
     with transaction.atomic():
         _hold_draft(trial, seen)
+        protocol = trial.protocol
+        if randomises and not can_randomise(protocol):
+            raise Refusal("Only a trial of participants in two or more arms can be randomised.")
+        if protocol.allocator.foreseeable and not acknowledged:
+            raise Refusal(f"{FORESEEABLE} Acknowledge that, or choose another rule.")
         trial.state = State.RUNNING
-        trial.save(update_fields=["state"])
-        log(member, f"Locked {trial.in_force} of the protocol.", closed=False)
+        trial.randomises = means_to_randomise(protocol) if randomises is None else randomises
+        trial.save(update_fields=["state", "randomises"])
+        where = " Participants are randomised here." * trial.randomises
+        log(member, f"Locked {trial.in_force} of the protocol.{where}", closed=False)
+        if protocol.allocator.foreseeable:
+            log(member, f"Acknowledged: {FORESEEABLE}", closed=False)
         protocol_locked.send(Trial, trial=trial)
+    # Locking can change what a role may do.
+    del member.can
 
 
 def possible_changes(trial: Trial) -> list[str]:

@@ -5,7 +5,7 @@ from django.dispatch import Signal
 from django.utils import timezone
 
 from trialmon.access.models import User
-from trialmon.access.roles import AT_A_SITE, UNBLINDED, Permission, Role
+from trialmon.access.roles import AT_A_SITE, MAY_HAVE_A_SITE, UNBLINDED, Permission, Role
 from trialmon_analyses.problems import Refusal
 
 from .history import log
@@ -23,7 +23,7 @@ def add_member(*, member: Member, email: str, role: str, site: str = "") -> Memb
     trial.hold()
     if role in AT_A_SITE and not site:
         raise Refusal("Name this member's site. They will see only its participants.")
-    if site and role not in AT_A_SITE:
+    if site and role not in MAY_HAVE_A_SITE:
         raise Refusal("This role belongs to no site. Leave the site empty.")
     user = User.objects.filter(email=email.lower()).first() or User.objects.create_user(email)
     roles_held = Member.objects.filter(trial=trial, user=user)
@@ -31,6 +31,10 @@ def add_member(*, member: Member, email: str, role: str, site: str = "") -> Memb
         raise Refusal(f"{user} is already a member. Remove them first to change their role.")
     if role not in UNBLINDED and roles_held.filter(role__in=UNBLINDED).exists():
         raise Refusal(f"{user} has been unblinded in this trial, so cannot take a blinded role.")
+    roles = {role, *roles_held.values_list("role", flat=True)}
+    if role not in UNBLINDED and Role.PHARMACIST in roles and len(roles) > 1:
+        # One who has both arms and outcomes has results, and adaptive arms alone hint at them.
+        raise Refusal(f"A pharmacist knows arms, so {user} cannot be that and in a blinded role.")
     added = Member.objects.create(trial=trial, user=user, role=role, site=site)
     place = f" at {site}" if site else ""
     log(member, f"Added {user} as {Role(role).label.lower()}{place}.", closed=False)

@@ -30,6 +30,8 @@ class Trial(models.Model):
     version = models.ForeignKey("ProtocolVersion", models.PROTECT, null=True, related_name="+")
     #: Shown on every page of the trial, such as that its data are simulated.
     notice = models.CharField(max_length=300, blank=True)
+    #: Whether participants' arms are drawn on this server. Settled when the protocol is locked.
+    randomises = models.BooleanField(default=False)
     #: The number of the ledger's latest batch.
     batches = models.PositiveIntegerField(default=0)
 
@@ -104,8 +106,8 @@ class Member(models.Model):
     @cached_property
     def can(self) -> dict[str, bool]:
         """Whether the member has each permission. Templates read it as `member.can.upload`."""
-        granted = frozenset() if self.ended_at else permissions(self.role, self.trial.protocol)
-        return {permission: permission in granted for permission in Permission}
+        granted = permissions(self.role, self.trial.protocol, randomises=self.trial.randomises)
+        return {each: each in granted and not self.ended_at for each in Permission}
 
     def require(self, permission: Permission) -> None:
         if not self.can[permission]:

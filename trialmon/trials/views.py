@@ -16,6 +16,7 @@ from .history import history_for
 from .models import Member
 from .pages import back_to, page, signed_in, trial_page
 from .starters import starters
+from .withheld import protocol_file
 
 
 def new_trial(request: HttpRequest) -> HttpResponse:
@@ -35,14 +36,16 @@ def new_trial(request: HttpRequest) -> HttpResponse:
 @trial_page()
 def protocol(request: HttpRequest, member: Member) -> HttpResponse:
     trial = member.trial
-    form = bound(LockForm, request, initial={"seen": trial.in_force.number})
+    form = bound(
+        LockForm, request, protocol=trial.protocol, initial={"seen": trial.in_force.number}
+    )
     if form.is_valid():
         with refusals_on(form):
             actions.lock_protocol(member=member, **form.cleaned_data)
             messages.success(request, "The protocol is locked. The trial can now take data.")
             return back_to("dashboard", member)
-    sections = describe_protocol(trial.protocol)
-    return page(request, member, "trials/protocol.html", form=form, sections=sections)
+    context = {"sections": describe_protocol(trial.protocol), "text": protocol_file(member)}
+    return page(request, member, "trials/protocol.html", form=form, **context)
 
 
 @trial_page(Permission.MANAGE)
@@ -62,7 +65,7 @@ def download_protocol(request: HttpRequest, member: Member) -> HttpResponse:
     version = member.trial.in_force
     disposition = f'attachment; filename="protocol-{version.number}.toml"'
     return HttpResponse(
-        version.text,
+        protocol_file(member),
         "application/toml; charset=utf-8",
         headers={"Content-Disposition": disposition},
     )

@@ -1,18 +1,21 @@
 from django import template
 
-from trialmon.looks import gate, wording
+from trialmon.looks import drops, gate, wording
 from trialmon.looks.models import Look
 from trialmon_analyses.monitoring import Signal, Table
 from trialmon_analyses.monitoring.sentences import describe_place
 
 register = template.Library()
 register.filter(wording.headline)
+register.filter(wording.advice)
+register.filter(wording.telling_reasons)
 register.filter(gate.is_busy)
 
 
 @register.filter
-def advice(look: Look) -> str:
-    return wording.ADVICE[Signal(look.signal)]
+def awaits_a_drop(look: Look) -> bool:
+    latest, arms = drops.open_advice(look.trial) if look.signal == Signal.DROP else (None, [])
+    return latest == look and bool(arms)
 
 
 @register.filter

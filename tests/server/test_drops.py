@@ -1,0 +1,83 @@
+import pytest
+from django.core.exceptions import PermissionDenied
+
+from tests.server.cast import alternating, as_csv
+from tests.server.sites import ARMS, draws, enrol, trial_of
+from trialmon.enrolment.verifying import verify
+from trialmon.ledger.reading import Ledger
+from trialmon.looks.actions import rerun
+from trialmon.looks.cuts import cut_for
+from trialmon.looks.drops import drop_arm, dropped_arms
+from trialmon_analyses.problems import Refusal
+
+RULES = """
+[[rules]]
+signal = "success"
+when = { metric = "best.probability", above = 0.99 }
+[[rules]]
+signal = "drop"
+when = { metric = "best.probability", below = 0.01 }
+"""
+BEHIND = {"zorblat": "1111111000", "quenmid": "0000000000", "vexilon": "1111110000"}
+AHEAD = {"zorblat": BEHIND["zorblat"] + "1" * 20, "vexilon": BEHIND["vexilon"] + "0" * 10}
+
+
+def at_first_look(workers, more="", outcomes=BEHIND, **options):
+    cast = trial_of(arms=3, looks="at = [30, 60, 900]", more=RULES + more)
+    enrol(cast, "first")
+    cast.upload(as_csv(alternating(**outcomes)), **options)
+    workers()
+    return cast
+
+
+def chances_of_the_next(cast, prefix):
+    for number in range(6):
+        enrol(cast, f"{prefix}{number}")
+    return {each["probabilities"][1] for each in draws(cast)[-6:]}
+
+
+def test_a_drop_is_advice_until_it_is_applied(workers):
+    cast = at_first_look(workers)
+    page = cast.page("dashboard")
+    assert "Drop quenmid" in page
+    assert "Apply the drop" in page
+    assert "Apply the drop" not in cast.page("dashboard", role="committee")
+    assert chances_of_the_next(cast, "before") != {0}
+    with pytest.raises(PermissionDenied):
+        drop_arm(member=cast.member("committee"), arm="quenmid", reason="Advised.")
+    with pytest.raises(Refusal, match="does not advise"):
+        drop_arm(member=cast.member(), arm="vexilon", reason="A hunch.")
+    cast.client().post(cast.url("allocation"), {"arm": "quenmid", "reason": "Minute 4."})
+    assert chances_of_the_next(cast, "after") == {0}
+    assert "Dropped quenmid, after look 1." in cast.page("history")
+    assert "quenmid" not in cast.page("history", role="site")
+    assert "Apply the drop" not in cast.page("dashboard")
+    assert not verify(cast.trial).problems
+
+
+def test_an_automatic_drop_reaches_later_looks_and_no_earlier_one(workers):
+    cast = at_first_look(workers, "automatic = true")
+    assert chances_of_the_next(cast, "after") == {0}
+    assert "quenmid has been dropped, by the protocol." in cast.page("dashboard")
+    cast.upload(as_csv(alternating(**BEHIND | AHEAD)))
+    workers()
+    assert "Success for zorblat" in cast.page("dashboard")
+    chart = cast.client().get(cast.url("dashboard")).context["results"].sections[0].charts[0]
+    dropped = chart.series[1]
+    assert (dropped.x[0], dropped.y[0] > 0, set(dropped.y[1:])) == (30, True, {0})
+    for look in cast.looks:
+        rerun(member=cast.member(), look=look, reason="To check.")
+    workers()
+    assert [look.cut.active for look in cast.looks] == [None, (True, False, True)] * 2
+    for look in cast.looks:
+        assert cut_for(look, Ledger(cast.trial)).as_json() == look.cut.as_json()
+    assert dropped_arms(cast.trial) == ["quenmid"]
+    assert not verify(cast.trial).problems
+
+
+def test_with_no_rule_met_each_is_told_for_the_nearest_arm(workers):
+    cast = at_first_look(workers, outcomes=BEHIND | {"quenmid": "1111100000"})
+    page = cast.page("dashboard")
+    assert f"Success rule, nearest for {ARMS[0]}" in page
+    assert f"Drop rule, nearest for {ARMS[1]}" in page
+    assert page.count("nearest for") == 2

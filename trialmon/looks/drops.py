@@ -1,0 +1,63 @@
+"""Dropping one arm of many: on a look's advice, by the statistician or by the protocol."""
+
+from django.db import transaction
+from django.db.models import F
+
+from trialmon.access.roles import Permission
+from trialmon.trials.history import given_reason, log
+from trialmon.trials.models import Member, Trial
+from trialmon_analyses.problems import Refusal
+
+from .models import Drop, Look, Watch
+
+
+def dropped_arms(trial: Trial) -> list[str]:
+    return list(trial.drops.order_by("id").values_list("arm", flat=True))
+
+
+def open_advice(trial: Trial) -> tuple[Look | None, list[str]]:
+    """The latest planned look, and the arms that it advises dropping and that are still in."""
+    held = trial.looks.filter(kind="planned", superseded_by__finished_at=None)
+    look = held.exclude(finished_at=None).order_by("index", "id").last()
+    dropped = dropped_arms(trial)
+    return look, [arm for arm in (look.arms_with("drop") if look else ()) if arm not in dropped]
+
+
+def _hold(trial: Trial) -> None:
+    """Voids any review under way, whose looks would miss the drop, and waits for enrolment."""
+    Watch.objects.filter(trial=trial).update(turn=F("turn") + 1)
+    trial.hold()
+
+
+def _leaves_an_arm(trial: Trial, arm: str) -> bool:
+    """A look that started before an earlier drop may advise dropping the last arm on trial."""
+    return bool(set(trial.protocol.compared_arms) - {arm, *dropped_arms(trial)})
+
+
+def _drop(trial: Trial, look: Look, arm: str, by: Member | None = None, reason: str = "") -> Drop:
+    log(by or trial, f"Dropped {arm}, after {str(look).lower()}.", reason, closed=True)
+    return trial.drops.create(arm=arm, look=look, batch=trial.batches, by=by, reason=reason)
+
+
+@transaction.atomic
+def drop_arm(*, member: Member, arm: str, reason: str) -> Drop:
+    member.require(Permission.MANAGE)
+    trial, reason = member.trial, given_reason(reason, "for dropping the arm")
+    _hold(trial)
+    look, advised = open_advice(trial)
+    if not look or arm not in advised:
+        raise Refusal(f"The latest look does not advise dropping {arm}, or it is already dropped.")
+    if not _leaves_an_arm(trial, arm):
+        raise Refusal(f"{arm} is the last arm on trial. Stop the trial instead.")
+    return _drop(trial, look, arm, member, reason)
+
+
+def drop_by_protocol(look: Look) -> None:
+    """In the transaction that finishes a look. A replay, or a look run again, only advises."""
+    if look.replay or look.supersedes_id or not (arms := look.arms_with("drop", automatic=True)):
+        return
+    trial = look.trial
+    _hold(trial)
+    for arm in arms:
+        if arm not in dropped_arms(trial) and _leaves_an_arm(trial, arm):
+            _drop(trial, look, arm)

@@ -26,7 +26,7 @@ def rows() -> Iterator[Row]:
         user.wait_for("/", "A new dressing(?s:.*)Look 3")
         for slug, question in QUESTIONS.items():
             example = {field.name: field.example for field in question.form()}
-            seconds = best_time(partial(_ask, user, slug, example), spend=0.3)
+            seconds = best_time(partial(_ask, user, slug, example), spend=1)
             yield Row(f"Workbench, {slug}", seconds, "budget", 0.1)
         for slug, inputs in LARGEST.items():
             seconds = best_time(partial(_ask, user, slug, inputs), spend=0)

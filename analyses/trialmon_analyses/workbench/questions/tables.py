@@ -115,7 +115,9 @@ class Diagnosis(Question):
         "list", "Range of the prevalence", None, "In place of either: its lowest and highest."
     )
     prior: f.Numbers = f.prior()
-    cuts: f.Numbers | None = f.cuts()
+    cuts: f.Numbers | None = f.field(
+        "list", "Cuts", None, "Rising values that divide the positive predictive value's regions."
+    )
     level: float = f.level()
 
     def explain(self, result: methods.Diagnosis) -> Iterator[Block]:

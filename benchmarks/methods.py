@@ -1,4 +1,4 @@
-"""The JZS Bayes factor beside BayesFactor, every Workbench answer, and batches of trials."""
+"""The JZS Bayes factor beside BayesFactor, and batches of trials."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -10,7 +10,6 @@ from trialmon_analyses.inference.implication import ImplicationIndex
 from trialmon_analyses.inference.jzs import log_bf_jzs
 from trialmon_analyses.inference.normal import REFERENCE, combination
 from trialmon_analyses.inference.student import BehrensFisher
-from trialmon_analyses.workbench import QUESTIONS, answer
 
 from ._r import in_r
 from .timing import Row, best_time
@@ -27,17 +26,6 @@ W8 = [
     ("JZS, 200 values", SIMULATED, None, "two_sided"),
 ]
 BATCH = 50_000
-# Forms at the limits of their fields.
-LARGEST = {
-    "binomial-design": {"null": "0.5", "alternative": "0.5126"},
-    "pilot-sample-size": {"largest": "2000"},
-    "coverage": {"size": "20000", "priors": "\n".join(f"{a} 1" for a in range(8))},
-    "prediction": {"successes": "0", "sampling": "pascal", "future": "100000"},
-    "diagnosis": {"true_positives": "20", "false_positives": "40", "cases": "0"},
-    "partitions": {"table": "\n".join(f"{a} 9 30" for a in range(8)), "hypothesis": ""},
-    "mean-sample-size": {"values": "1 1.001", "largest": "3000"},
-    "population-test": {"successes": "25000", "total": "50000", "population": "100000"},
-}
 
 
 def _log_factor(values: list[float], control: list[float] | None, alternative: str) -> float:
@@ -59,20 +47,6 @@ def _bayes_factors() -> Iterator[Row]:
             yield Row(name, ours, "BayesFactor", seconds, 30)
         elif not place:
             yield Row(name, best_time(work), "BayesFactor", 2.4e-3, 30, quoted=True)
-
-
-def _answer(slug: str, form: dict[str, str]) -> None:
-    for block in answer(slug, form).blocks:
-        block.model_dump_json()
-
-
-def _workbench() -> Iterator[Row]:
-    for slug, question in QUESTIONS.items():
-        form = {field.name: field.example for field in question.form()}
-        yield Row(slug, best_time(partial(_answer, slug, form), spend=0.1), "budget", 0.1)
-    for slug, form in LARGEST.items():
-        seconds = best_time(partial(_answer, slug, form), spend=0)
-        yield Row(f"{slug}, at its limits", seconds, "budget", 2)
 
 
 def _batches() -> Iterator[Row]:
@@ -98,5 +72,4 @@ def _batches() -> Iterator[Row]:
 
 def rows() -> Iterator[Row]:
     yield from _bayes_factors()
-    yield from _workbench()
     yield from _batches()

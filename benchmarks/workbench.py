@@ -6,11 +6,22 @@ from functools import partial
 from pathlib import Path
 
 from tests.live_server import demo_server
+from tests.over_http import Statistician
 from trialmon_analyses.workbench import QUESTIONS
 
-from .methods import LARGEST
-from .server import Statistician
 from .timing import Row, best_time
+
+# Forms at the limits of their fields.
+LARGEST = {
+    "binomial-design": {"null": "0.5", "alternative": "0.5126"},
+    "pilot-sample-size": {"largest": "2000"},
+    "coverage": {"size": "20000", "priors": "\n".join(f"{a} 1" for a in range(8))},
+    "prediction": {"successes": "0", "sampling": "pascal", "future": "100000"},
+    "diagnosis": {"true_positives": "20", "false_positives": "40", "cases": "0"},
+    "partitions": {"table": "\n".join(f"{a} 9 30" for a in range(8)), "hypothesis": ""},
+    "mean-sample-size": {"values": "1 1.001", "largest": "3000"},
+    "population-test": {"successes": "25000", "total": "50000", "population": "100000"},
+}
 
 
 def _ask(user: Statistician, slug: str, inputs: dict[str, str]) -> None:

@@ -46,14 +46,16 @@ def probability(value: float, thresholds: Sequence[float] = ()) -> str:
     return f"{value:.{digits}f}"
 
 
-def number(value: float, thresholds: Sequence[float] = ()) -> str:
-    """An estimate to three significant figures, or more where a threshold is close."""
+def number(value: float, thresholds: Sequence[float] = (), spread: float = 0.0) -> str:
+    """An estimate to three significant figures, or more for a close threshold or a small spread."""
     if not math.isfinite(value):
         return "not available" if math.isnan(value) else "∞" if value > 0 else "−∞"
     if abs(value) < TIE:
         return "0"
     magnitude = math.floor(math.log10(abs(value)))
-    if not thresholds and not -4 <= magnitude < 6:
+    if 0 < spread < abs(value):
+        magnitude = min(magnitude, math.floor(math.log10(spread)) + 1)
+    if not thresholds and not spread and not -4 <= magnitude < 6:
         return "−" * (value < 0) + power_of_ten(math.log10(abs(value)))
     digits = _digits_needed(value, thresholds, max(0, 2 - magnitude))
     return f"{value:,.{digits}f}".replace("-", "−")

@@ -31,6 +31,7 @@ def _as_list(value: object) -> object:
 OneOrMany = Annotated[tuple[T, ...], BeforeValidator(_as_list), Field(min_length=1)]
 # Strict, or `true` would pass for the number 1.
 Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
+Flag = Annotated[bool, Field(strict=True)]
 Probability = Annotated[Number, Field(gt=0, lt=1)]
 Size = Annotated[int, Field(strict=True, ge=1, le=MAX_PARTICIPANTS)]
 Name = Annotated[str, StringConstraints(pattern=r"^[\w-]+$", max_length=60)]

@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from typing import Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+import numpy as np
+from pydantic import PlainValidator, TypeAdapter
 from scipy.special import expit
 
-from trialmon_analyses.inference import evidence_of, log_bf_equal_rates, log_bf_point_null
+from trialmon_analyses.inference import evidence_of
 from trialmon_analyses.monitoring import (
-    Analysis,
     Beta,
     Block,
     Context,
@@ -19,44 +19,72 @@ from trialmon_analyses.monitoring import (
     Sentence,
     Table,
 )
-from trialmon_analyses.phrasing import as_written, capitalised, power_of_ten, probability, spoken
+from trialmon_analyses.monitoring.endpoints import Dirichlet
+from trialmon_analyses.phrasing import (
+    as_written,
+    capitalised,
+    listed,
+    power_of_ten,
+    probability,
+)
 from trialmon_analyses.problems import Problem
-from trialmon_analyses.settings import Probability
+from trialmon_analyses.settings import Number, Settings
 
-from .parameters import null_problems
+from .models import Modelled, types_with
+from .models.means import Cauchy
 
 METRIC = "log10_bf10"
+_PRIORS: dict[str, type[Settings]] = {"dirichlet": Dirichlet, "cauchy": Cauchy}
 
 
-class BayesFactor(Analysis):
+def _prior(given: Any) -> Any:
+    keys = given if isinstance(given, dict) else ()
+    return next((_PRIORS[key] for key in keys if key in _PRIORS), Beta).model_validate(given)
+
+
+def _null(given: Any) -> Any:
+    kind: Any = tuple[Number, ...] if isinstance(given, list | tuple) else Number
+    return TypeAdapter(kind).validate_python(given)
+
+
+class BayesFactor(Modelled):
     title = "Bayes factor"
+    endpoint_types = types_with("log_bayes_factor")
 
-    null: Probability | None = None
+    #: A rate, a mean, or a probability for each category.
+    null: Annotated[float | tuple[float, ...], PlainValidator(_null)] | None = None
     alternative: Literal["two_sided", "above", "below"] = "two_sided"
-    prior: Beta = Field(default_factory=lambda: Beta(beta=((1.0, 1.0),)))
+    prior: Annotated[Beta | Dirichlet | Cauchy, PlainValidator(_prior)] | None = None
+
+    def _prior(self, question: Question) -> Any:
+        return self.model(question).bayes_factor_prior(self.prior)
 
     def _hypotheses(self, question: Question) -> tuple[str, str]:
         """The alternative and the null, as clauses."""
-        rate = f"the {spoken(question.endpoint_name)} rate"
+        quantity = f"the {self.model(question).quantity}"
         if self.null is not None:
+            null = listed(map(as_written, np.ravel(self.null).tolist()))
             side = {"two_sided": "not", "above": "above", "below": "below"}[self.alternative]
-            return f"{rate} is {side} {as_written(self.null)}", f"{rate} is {as_written(self.null)}"
+            return f"{quantity} is {side} {null}", f"{quantity} is {null}"
         arm, control = question.arms
         differs = {
             "two_sided": f"differs between {arm} and {control}",
             "above": f"is higher on {arm} than on {control}",
             "below": f"is lower on {arm} than on {control}",
         }[self.alternative]
-        return f"{rate} {differs}", f"{rate} is the same on {arm} and {control}"
+        return f"{quantity} {differs}", f"{quantity} is the same on {arm} and {control}"
 
     def check(self, question: Question) -> Iterator[Problem]:
-        return null_problems(self.null, question)
+        model = self.model(question)
+        yield from model.problems()
+        yield from model.null_problems(self.null)
+        yield from model.bayes_factor_problems(self._prior(question), self.alternative)
 
     def describe(self, question: Question) -> str:
         alternative, null = self._hypotheses(question)
         return (
             f"the Bayes factor that {alternative}, against the null that {null}. Its own prior is"
-            f" {self.prior.describe()}."
+            f" {self._prior(question).describe()}."
         )
 
     def declares(self, question: Question) -> list[Metric]:
@@ -64,17 +92,14 @@ class BayesFactor(Analysis):
         return [Metric(METRIC, "log10_bayes_factor", meaning, label="Bayes factor", running=True)]
 
     def metrics(self, context: Context) -> dict[str, Estimate]:
-        arm, control = context.totals[0], context.totals[-1]
-        prior = self.prior.distribution
-        if self.null is not None:
-            log_bf = log_bf_point_null(arm.events, arm.known, self.null, prior, self.alternative)
-        else:
-            counts = (arm.events, arm.known, control.events, control.known)
-            log_bf = log_bf_equal_rates(*counts, prior, self.alternative)
+        model, prior = self.model(context.question), self._prior(context.question)
+        log_bf = model.log_bayes_factor(context, self.null, prior, self.alternative)
         return {METRIC: Estimate(log_bf / math.log(10))}
 
     def explain(self, context: Context, metrics: Mapping[str, Estimate]) -> Iterator[Block]:
-        log10 = float(metrics[METRIC].value)
+        if math.isnan(log10 := float(metrics[METRIC].value)):
+            yield Sentence(text=self.model(context.question).obstacle(context))
+            return
         log_bf, (alternative, null) = log10 * math.log(10), self._hypotheses(context.question)
         evidence = evidence_of(log_bf)
         favoured = alternative if evidence.favours == "alternative" else null

@@ -4,10 +4,7 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from trialmon_analyses.inference import Floats, probability_best
-from trialmon_analyses.inference.best import QUICK_ERROR, SMALL_BATCH
 from trialmon_analyses.monitoring import (
-    Analysis,
     Block,
     Context,
     Estimate,
@@ -19,29 +16,34 @@ from trialmon_analyses.monitoring import (
 from trialmon_analyses.phrasing import capitalised, listed, spoken
 from trialmon_analyses.problems import Problem
 
+from .models import Modelled, types_with
+
 
 def _metric(arm: str) -> str:
     return f"{arm}.probability"
 
 
-def _best_rate(question: Question) -> str:
-    end = "highest" if question.endpoint.better == "higher" else "lowest"
-    return f"the {end} {spoken(question.endpoint_name)} rate"
-
-
-class BestArm(Analysis):
+class BestArm(Modelled):
     title = "The best arm"
     scope = "all_arms"
+    endpoint_types = types_with("best")
+
+    def _best(self, question: Question) -> str:
+        model = self.model(question)
+        return f"the {'highest' if model.direction > 0 else 'lowest'} {model.quantity}"
 
     def check(self, question: Question) -> Iterator[Problem]:
+        model = self.model(question)
         if len(question.arms) < 2:
             yield Problem("plugin", "Finding the best arm takes at least two arms.")
         if question.endpoint.better == "neither":
             yield Problem("plugin", 'With better = "neither", no arm is the best.')
+        else:
+            yield from [*model.problems()] or model.best_problems()
 
     def describe(self, question: Question) -> str:
         return (
-            f"the posterior probability that each arm has {_best_rate(question)} of those still"
+            f"the posterior probability that each arm has {self._best(question)} of those still"
             " in the trial."
         )
 
@@ -50,7 +52,7 @@ class BestArm(Analysis):
             Metric(
                 _metric(arm),
                 "region",
-                f"the probability that {arm} has {_best_rate(question)}",
+                f"the probability that {arm} has {self._best(question)}",
                 label=arm,
                 running=True,
             )
@@ -58,23 +60,24 @@ class BestArm(Analysis):
         ]
 
     def metrics(self, context: Context) -> dict[str, Estimate]:
-        highest = context.question.endpoint.better == "higher"
-        best = probability_best(context.rates, highest=highest, active=context.cut.active)
-        if best[..., 0].size > SMALL_BATCH:
-            _settle_close_calls(context, best, highest=highest)
         arms = context.question.arms
+        thresholds = [context.thresholds.get(_metric(arm), ()) for arm in arms]
+        best = self.model(context.question).best(context, thresholds)
         return {_metric(arm): Estimate(best[..., index]) for index, arm in enumerate(arms)}
 
     def explain(self, context: Context, metrics: Mapping[str, Estimate]) -> Iterator[Block]:
         question, arms = context.question, context.question.arms
         dropped = [arm for index, arm in enumerate(arms) if not context.cut.is_active(index)]
         values = {arm: float(metrics[_metric(arm)].value) for arm in arms}
+        if np.isnan(values[arms[0]]):
+            yield Sentence(text=self.model(question).obstacle(context))
+            return
         shown = {arm: context.probability(_metric(arm), values[arm]) for arm in arms}
         leaders = [arm for arm in arms if values[arm] > max(values.values()) - 1e-8]
         among = f"Leaving out {listed(dropped)}, the" if dropped else "The"
         verb, each = ("arms", " each") if len(leaders) > 1 else ("arm", "")
         yield Sentence(
-            text=f"{among} {verb} most likely to have {_best_rate(question)}"
+            text=f"{among} {verb} most likely to have {self._best(question)}"
             f" {'are' if each else 'is'} {listed(leaders)},"
             f" with a probability of {shown[leaders[0]]}{each}."
         )
@@ -90,22 +93,3 @@ class BestArm(Analysis):
                 for arm, totals in zip(arms, context.totals, strict=True)
             ],
         )
-
-
-def _settle_close_calls(context: Context, best: Floats, *, highest: bool) -> None:
-    """Recompute with care wherever a large batch could decide otherwise than a live look."""
-    arms, shape = context.question.arms, best.shape[:-1]
-    active = [np.broadcast_to(context.cut.is_active(index), shape) for index in range(len(arms))]
-    close = np.zeros(shape, bool)
-    for index, arm in enumerate(arms):
-        for threshold in context.thresholds.get(_metric(arm), ()):
-            close |= active[index] & (np.abs(best[..., index] - threshold) < QUICK_ERROR)
-    if close.any():
-        rates = [
-            rate.prior.updated(
-                *(np.broadcast_to(x, shape)[close] for x in (rate.events, rate.total))
-            )
-            for rate in context.rates
-        ]
-        flags = [each[close] for each in active]
-        best[close] = probability_best(rates, highest=highest, active=flags, careful=True)

@@ -1,4 +1,4 @@
-"""What the frequentist plugins share: a one-sided test of a null rate, or of equal rates."""
+"""What the frequentist plugins share: a one-sided test of a null value, or of equal arms."""
 
 from collections.abc import Iterator
 from typing import Annotated, Any
@@ -7,11 +7,11 @@ from pydantic import BeforeValidator, Field
 
 from trialmon_analyses.inference import Side
 from trialmon_analyses.monitoring import Analysis, Question
-from trialmon_analyses.phrasing import as_written, listed, spoken
+from trialmon_analyses.phrasing import as_written, listed
 from trialmon_analyses.problems import Problem, suggestion
-from trialmon_analyses.settings import ALL_ARMS, Number, Probability
+from trialmon_analyses.settings import ALL_ARMS, Number
 
-from .parameters import direction_of_benefit, null_problems
+from .models import Model, model_of
 
 
 def _by_arm(rates: Any) -> Any:
@@ -23,32 +23,41 @@ Assumed = Annotated[dict[str, Annotated[Number, Field(ge=0, le=1)]], BeforeValid
 
 
 class OneSided(Analysis):
-    null: Probability | None = None
+    null: Number | None = None
     alpha: Annotated[Number, Field(ge=1e-9, lt=0.5)] = 0.025
     #: Where the alternative lies. The default is the side that the endpoint calls better.
     side: Side | None = None
 
+    def model(self, question: Question) -> Model:
+        return model_of(question)
+
     def side_of(self, question: Question) -> Side:
-        return self.side or ("below" if question.endpoint.better == "lower" else "above")
+        return self.side or ("below" if self.model(question).direction < 0 else "above")
 
     def sign(self, question: Question) -> int:
         return 1 if self.side_of(question) == "above" else -1
 
     def favour(self, question: Question) -> int | None:
         """Whether rejecting the null is good for the arm, or bad."""
-        return direction_of_benefit(question) * self.sign(question) or None
+        return self.model(question).direction * self.sign(question) or None
 
     def alternative(self, question: Question) -> str:
-        rate, side = f"the {spoken(question.endpoint_name)} rate", self.side_of(question)
+        quantity, side = f"the {self.model(question).quantity}", self.side_of(question)
         if self.null is not None:
-            return f"{rate} is {side} {as_written(self.null)}"
+            return f"{quantity} is {side} {as_written(self.null)}"
         arm, control = question.arms
-        return f"{rate} is {'higher' if side == 'above' else 'lower'} on {arm} than on {control}"
+        return (
+            f"{quantity} is {'higher' if side == 'above' else 'lower'} on {arm} than on {control}"
+        )
 
     def check(self, question: Question) -> Iterator[Problem]:
-        yield from null_problems(self.null, question)
-        if self.side is None and question.endpoint.better == "neither":
-            yield Problem("side", 'With better = "neither", say which to test: "above" or "below".')
+        model = self.model(question)
+        yield from model.null_problems(self.null)
+        if self.side is None and not model.direction:
+            why = (
+                'better = "neither"' if question.endpoint.better == "neither" else "no better side"
+            )
+            yield Problem("side", f'With {why}, say which to test: "above" or "below".')
         if question.protocol.allocator.adaptive:
             plugin = question.protocol.allocation.plugin
             yield Problem("", f'This test needs a fixed ratio, which "{plugin}" does not keep.')

@@ -8,7 +8,6 @@ from pydantic import PlainValidator
 from trialmon_analyses.inference.futures import ImproperBeta, Outlook
 from trialmon_analyses.monitoring import Beta, Block, Context, Estimate, Metric, Question, Sentence
 from trialmon_analyses.phrasing import as_written
-from trialmon_analyses.problems import Problem
 
 from .final_test import P_VALUE, FinalTest, to_come
 
@@ -35,10 +34,6 @@ class PredictivePower(FinalTest):
             return [question.prior_of(arm) for arm in question.arms]
         own = self.prior.distribution if isinstance(self.prior, Beta) else self.prior
         return [own] * len(question.arms)
-
-    def check(self, question: Question) -> Iterator[Problem]:
-        yield from super().check(question)
-        yield from question.prior_problems()
 
     def describe(self, question: Question) -> str:
         prior = "the endpoint's prior"

@@ -11,7 +11,6 @@ from pydantic import Field, model_validator
 
 from trialmon_analyses.densities import Shaded, density_chart
 from trialmon_analyses.monitoring import (
-    Analysis,
     Block,
     Context,
     Estimate,
@@ -24,13 +23,13 @@ from trialmon_analyses.phrasing import capitalised, listed, number, spoken
 from trialmon_analyses.problems import Problem
 from trialmon_analyses.settings import Name, Number, OneOrMany, Probability
 
-from .parameters import PARAMETERS, Parameter, ParameterName, direction_of_benefit, region_in_words
+from .models import OfParameter
+from .parameters import region_in_words
 
 
-class Regions(Analysis):
+class Regions(OfParameter):
     title = "Probabilities of the regions"
 
-    parameter: ParameterName
     cuts: Annotated[OneOrMany[Number], Field(max_length=8)]
     names: tuple[Name, ...]
     level: Probability = 0.95
@@ -45,10 +44,6 @@ class Regions(Analysis):
             raise ValueError("Each region needs a name of its own.")
         return self
 
-    @property
-    def _parameter(self) -> Parameter:
-        return PARAMETERS[self.parameter]
-
     @cached_property
     def _bounds(self) -> dict[str, tuple[float, float]]:
         """The range of the parameter that each metric is the probability of."""
@@ -61,26 +56,28 @@ class Regions(Analysis):
         return bounds
 
     def _favours(self, question: Question) -> dict[str, float]:
-        scale = np.linspace(-1, 1, len(self.names)) * (direction_of_benefit(question) or 1)
+        scale = np.linspace(-1, 1, len(self.names)) * (
+            self.parameter_of(question).direction(question) or 1
+        )
         return dict(zip(self.names, scale.tolist(), strict=True))
 
     def check(self, question: Question) -> Iterator[Problem]:
-        return self._parameter.problems(question, "cuts", list(self.cuts))
+        return self.parameter_problems(question, "cuts", list(self.cuts))
 
     def describe(self, question: Question) -> str:
         regions = [
             f"{region_in_words(*self._bounds[each])} ({spoken(each)})" for each in self.names
         ]
-        noun = self._parameter.noun(question)
+        noun = self.parameter_of(question).noun(question)
         return f"the posterior probability that {noun} is {listed(regions, 'or')}."
 
     def declares(self, question: Question) -> list[Metric]:
-        favours = self._favours(question)
+        favours, parameter = self._favours(question), self.parameter_of(question)
 
         def meaning(low: float, high: float) -> str:
             if math.isinf(low) and math.isinf(high):
                 return "the probability of all the regions together"
-            return f"the probability that {self._parameter.statement(question, low, high)}"
+            return f"the probability that {parameter.statement(question, low, high)}"
 
         return [
             Metric(
@@ -98,21 +95,32 @@ class Regions(Analysis):
         ]
 
     def metrics(self, context: Context) -> dict[str, Estimate]:
-        posterior = self._parameter.posterior(context)
-        distinct = {self._bounds[name] for name in context.wanted}
-        found = {bounds: Estimate(posterior.between(*bounds)) for bounds in distinct}
+        regions: dict[tuple[float, float], list[float]] = {}
+        for name in context.wanted:
+            regions.setdefault(self._bounds[name], []).extend(context.thresholds.get(name, ()))
+        found = self.parameter_of(context.question).chances(context, regions)
         return {name: found[self._bounds[name]] for name in context.wanted}
 
     def explain(self, context: Context, metrics: Mapping[str, Estimate]) -> Iterator[Block]:
-        question, posterior = context.question, self._parameter.posterior(context)
-        tail = (1 - self.level) / 2
-        quantiles = posterior.quantile(np.array([tail, 0.5, 1 - tail]))
-        low, median, high = (number(float(each), self.cuts) for each in quantiles)
-        noun = self._parameter.noun(question)
+        question, parameter = context.question, self.parameter_of(context.question)
+        if np.isnan(metrics[self.names[0]].value):
+            yield Sentence(text=self.model(question).obstacle(context))
+            return
+        posterior, tail = parameter.posterior(context), (1 - self.level) / 2
+        quantiles = posterior.quantile(np.array([tail, 0.5, 1 - tail])).tolist()
+        # A measurement may be far larger than its uncertainty.
+        spread = (quantiles[2] - quantiles[0]) / 2 if math.isinf(parameter.low) else 0.0
+        low, median, high = (number(each, self.cuts, spread) for each in quantiles)
+        noun = parameter.noun(question)
         yield Sentence(
             text=f"{capitalised(noun)} is estimated at {median} (posterior median), with a"
             f" {100 * self.level:g}% credible interval from {low} to {high}."
         )
+        if error := max(float(metrics[name].error) for name in self.names):
+            yield Sentence(
+                text="These figures are simulated. Each region's probability has a standard error"
+                f" of at most {number(error)}."
+            )
         shown = {name: context.probability(name, metrics[name].value) for name in self.names}
         table = Table(
             title="Posterior probability of each region",
@@ -129,5 +137,5 @@ class Regions(Analysis):
             title=f"Where {noun} lies",
             axis=capitalised(spoken(self.parameter)),
             table=table,
-            log=self._parameter.is_ratio,
+            log=parameter.is_ratio,
         )

@@ -28,9 +28,10 @@ from trialmon_analyses.phrasing import as_written, capitalised, counted, number,
 from trialmon_analyses.problems import Problem
 from trialmon_analyses.settings import Number
 
+from .information import information_problems
+from .models import Modelled, types_with
 from .one_sided import Assumed, OneSided, assumed_problems, assumed_rates, rates_in_words
 from .spending_plan import Plan
-from .statistic import drift, information_problems, name_of_statistic, z_statistic
 
 #: The least margin. It stands for minus infinity, which a look could not record.
 OUT_OF_REACH = -999.0
@@ -48,9 +49,10 @@ def _small(probability: float) -> str:
     return power_of_ten(math.log10(probability)) if probability else "0"
 
 
-class Spending(OneSided):
+class Spending(Modelled, OneSided):
     title = "Spending boundaries"
     needs = "history"
+    endpoint_types = types_with("z")
 
     function: Family = "obrien_fleming"
     gamma: Number | None = None
@@ -70,21 +72,24 @@ class Spending(OneSided):
         found: dict[str, tuple[str, Drift]] = {"power_at_trend": ("the trend so far", "trend")}
         if self.assumed:
             rates = assumed_rates(self.assumed, question)
-            effect = self.sign(question) * drift(question, rates, self.null)
+            effect = self.sign(question) * self.model(question).drift(rates, self.null)
             found["power_at_assumed"] = rates_in_words(rates, question), effect
         return found | {"power_at_null": ("the null", 0.0)}
 
     def check(self, question: Question) -> Iterator[Problem]:
-        yield from super().check(question)
-        yield from assumed_problems(self.assumed, question)
+        model = self.model(question)
+        yield from [*model.problems(), *model.z_problems()] or super().check(question)
+        if self.assumed:
+            yield from [*model.assumed_problems()] or assumed_problems(self.assumed, question)
         yield from information_problems(question.protocol)
         if (looks := len(question.protocol.looks.planned)) > MAX_LOOKS:
             yield Problem("", f"There are {looks:,} looks; spending takes at most {MAX_LOOKS:,}.")
 
     def describe(self, question: Question) -> str:
         gamma = "" if self.gamma is None else f" with gamma {as_written(self.gamma)}"
+        statistic = self.model(question).name_of_z()
         return (
-            f"whether the {name_of_statistic(self.null)} shows that {self.alternative(question)}."
+            f"whether the {statistic} shows that {self.alternative(question)}."
             f" A one-sided alpha of {as_written(self.alpha)} is spent by the Lan-DeMets method,"
             f" with the {_NAMES[self.function]} function{gamma}."
         )
@@ -94,7 +99,7 @@ class Spending(OneSided):
         margin = f"the margin over the boundary for showing that {self.alternative(question)}"
         return [
             Metric("margin", "number", margin, "z past the boundary", favour, charted=False),
-            Metric("z", "number", f"the {name_of_statistic(self.null)}", "z", running=True),
+            Metric("z", "number", f"the {self.model(question).name_of_z()}", "z", running=True),
             Metric("boundary", "number", "the spending boundary for z", "boundary"),
             Metric("alpha_spent", "probability", "the alpha spent so far", charted=False),
             *(
@@ -112,7 +117,7 @@ class Spending(OneSided):
 
     def metrics(self, context: Context) -> dict[str, Estimate]:
         plan, sign = Plan(self._spending, context), self.sign(context.question)
-        z = z_statistic(context, self.null)
+        z = self.model(context.question).z(context, self.null)
 
         def value(name: str) -> Floats | float:
             if name == "z":
@@ -125,12 +130,18 @@ class Spending(OneSided):
                 return sign * plan.boundary
             if name == "alpha_spent":
                 return plan.spent_so_far
-            return plan.power(sign * z, self._suppositions(context.question)[name][1])
+            power = plan.power(
+                sign * np.nan_to_num(z), self._suppositions(context.question)[name][1]
+            )
+            return np.where(np.isnan(z), np.nan, power)
 
         return {name: Estimate(value(name)) for name in context.wanted}
 
     def explain(self, context: Context, metrics: Mapping[str, Estimate]) -> Iterator[Block]:
         plan, z = Plan(self._spending, context), float(metrics["z"].value)
+        if math.isnan(z):
+            yield Sentence(text=self.model(context.question).obstacle(context))
+            return
         if not plan.knows_its_past:
             yield Sentence(
                 text=f"z is {number(z)}. Its boundary depends on the counts at the earlier looks,"

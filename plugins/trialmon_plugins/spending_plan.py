@@ -12,7 +12,7 @@ from trialmon_analyses.inference.crossing import Drift, LooksAhead
 from trialmon_analyses.inference.spending import AlphaSpending
 from trialmon_analyses.monitoring import Context
 
-from .statistic import planned_information
+from .information import planned_information
 
 
 @lru_cache(maxsize=64)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 
 from ..blocks import Block, Chart, Sentence, Table
 from ..monitoring.protocol import Protocol
+from ..monitoring.truths import nature_of
 from ..phrasing import as_written, listed, number, probability
 from .calibration import Calibration, Option
 from .charter import NONE, decision_summary
@@ -214,9 +215,8 @@ def comparison_blocks(designs: Mapping[str, tuple[Protocol, Evaluation]]) -> Ite
 
 def _truths(protocol: Protocol, scenario: str) -> dict[str, str]:
     truths = protocol.scenarios[scenario].truths[protocol.primary]
-    values = (truths[arm] for arm in protocol.arms)
-    shown = (as_written(each) if isinstance(each, float) else "a prior" for each in values)
-    return {"True values": ", ".join(shown)}
+    nature = nature_of(protocol.endpoints[protocol.primary], truths)
+    return {"True values": ", ".join(nature.describe(truths[arm]) for arm in protocol.arms)}
 
 
 def calibration_blocks(protocol: Protocol, calibration: Calibration) -> Iterator[Block]:

@@ -76,7 +76,7 @@ def reads_a_forecast(rulebook: Rulebook, place: Place) -> bool:
     dear = {
         name
         for analysis in rulebook.analyses.values()
-        if not any(metric.running for metric in analysis.declared.values())
+        if analysis.is_forecast
         for name in analysis.declared
     }
     tests = rulebook.tests(place) if dear else []

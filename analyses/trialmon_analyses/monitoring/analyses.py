@@ -71,6 +71,11 @@ class BoundAnalysis:
             for each in self.plugin.declares(question)
         }
 
+    @property
+    def is_forecast(self) -> bool:
+        """Whether it is too dear to run between looks, as a forecast is."""
+        return not any(metric.running for metric in self.declared.values())
+
     @cached_property
     def _thresholds(self) -> dict[str, list[float]]:
         return thresholds_of(self.protocol)

@@ -85,7 +85,7 @@ class Question:
 
     def prior_problems(self) -> Iterable[Problem]:
         """Whatever in the rest of the protocol keeps the prior from being worked out."""
-        if not self.binary.knows_the_rules:
+        if not self.endpoint.knows_the_rules:
             return ()
         from .stopping_prior import stopping_prior_problems
 
@@ -172,6 +172,10 @@ class Analysis(Settings):
     def check(self, question: Question) -> Iterable[Problem]:
         """Whatever keeps these settings from answering the question."""
         return ()
+
+    def has_a_better_side(self, question: Question) -> bool:
+        """Whether its rules can be tried on the best and worst data, to catch a backwards one."""
+        return question.endpoint.better != "neither"
 
     @abstractmethod
     def describe(self, question: Question) -> str:

@@ -110,7 +110,7 @@ def cut_of(protocol: Protocol, records: Records, on: date | None, *, path: bool 
             # No outcome will come for the lost, so there is nothing to wait for.
             waiting &= outcomes.state != State.LOST
         counting[name] = replace(outcomes, state=np.where(waiting, State.PENDING, outcomes.state))
-        if endpoint.window_days:
+        if endpoint.counts_at_once:
             at_once[name] = _by_arm(protocol, name, present.arm, _so_far(endpoint, outcomes))
     rows = replace(present, outcomes=counting)
     return Cut(
@@ -164,6 +164,7 @@ def _by_arm(protocol: Protocol, name: str, arm: Counts, outcomes: Outcomes) -> t
         state = np.where(arm == index, outcomes.state, -1)
         return protocol.endpoints[name].totals(
             outcomes.value[state == State.KNOWN],
+            outcomes.extra[state == State.KNOWN],
             pending=int(np.count_nonzero(state == State.PENDING)),
             lost=int(np.count_nonzero(state == State.LOST)),
         )
@@ -190,9 +191,12 @@ def _path(protocol: Protocol, rows: Participants) -> tuple[Totals, ...]:
     def of(index: int) -> Totals:
         known = np.flatnonzero((arm == index) & (outcomes.state == State.KNOWN))
         lost = np.flatnonzero((arm == index) & (outcomes.state == State.LOST))
-        values = outcomes.value[known]
+        values, extra = outcomes.value[known], outcomes.extra[known]
         sizes = zip(known.searchsorted(ends), lost.searchsorted(ends), strict=True)
-        steps = [endpoint.totals(values[:size], pending=0, lost=int(gone)) for size, gone in sizes]
+        steps = [
+            endpoint.totals(values[:size], extra[:size], pending=0, lost=int(gone))
+            for size, gone in sizes
+        ]
         return steps[0].stack(steps)
 
     return tuple(map(of, range(len(protocol.arms))))

@@ -1,6 +1,7 @@
 """Catches a rule written backwards, by trying it on data as bad or as good as can be."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,9 +9,10 @@ from ..allocation import fill_places
 from ..phrasing import listed
 from ..problems import Problem
 from .cut import Cut, cut_of
+from .endpoints import Binary, Endpoint
 from .protocol import Protocol, Rule
 from .protocol.model import Allocation
-from .records import Participants
+from .records import Outcomes, Participants
 from .rulebook import Rulebook
 from .schedule import Place
 from .verdict import Test
@@ -30,17 +32,16 @@ def _tried(protocol: Protocol, test: Test) -> tuple[str, ...]:
 def _extreme(protocol: Protocol, tried: tuple[str, ...], size: int, *, good: bool) -> Cut:
     """The arms that are tried at one extreme, and the rest at the other."""
     sizes = fill_places([0] * len(protocol.arms), protocol.ratio, size)
-    values = {
-        name: np.concatenate(
-            [
-                endpoint.extreme(count, good=good == (arm in tried))
-                for arm, count in zip(protocol.arms, sizes, strict=True)
-            ]
-        )
-        for name, endpoint in protocol.endpoints.items()
-    }
-    arms = np.repeat(np.arange(len(sizes)), sizes)
-    return cut_of(protocol, Participants.numbered(arms, values), None)
+    rows = Participants.numbered(np.repeat(np.arange(len(sizes)), sizes), {})
+
+    def outcomes(endpoint: Endpoint) -> Outcomes:
+        arms = zip(protocol.arms, sizes, strict=True)
+        values = [endpoint.extreme(count, good=good == (arm in tried)) for arm, count in arms]
+        known = Outcomes.known(np.concatenate(values))
+        return replace(known, extra=endpoint.typical_extra(len(rows)))
+
+    made_up = {name: outcomes(endpoint) for name, endpoint in protocol.endpoints.items()}
+    return cut_of(protocol, replace(rows, outcomes=made_up), None)
 
 
 def _places(protocol: Protocol, rule: Rule) -> Iterator[Place]:
@@ -56,7 +57,14 @@ def _places(protocol: Protocol, rule: Rule) -> Iterator[Place]:
 def backwards(protocol: Protocol, rule: Rule) -> Iterator[Problem]:
     # The direction does not depend on the allocator, and a fixed ratio is quick to forecast.
     fixed = Allocation(ratio=protocol.allocation.ratio)
-    alone = protocol.changed(rules=(rule,), allocation=fixed)
+    # Nor does it depend on a prior from the stopping rules, which is slow to work out.
+    endpoints = {
+        name: each.without_the_rules()
+        if isinstance(each, Binary) and each.knows_the_rules
+        else each
+        for name, each in protocol.endpoints.items()
+    }
+    alone = protocol.changed(rules=(rule,), allocation=fixed, endpoints=endpoints)
     rulebook, good = Rulebook(alone), rule.signal != "success"
     places = list(_places(protocol, rule))
     test = rulebook.tests(places[0])[0]
@@ -66,7 +74,11 @@ def backwards(protocol: Protocol, rule: Rule) -> Iterator[Problem]:
         return
     names = {protocol.endpoint_name(condition.analysis) for condition in rule.when}
     tried = _tried(protocol, test)
-    if not tried or any(protocol.endpoints[name].better == "neither" for name in names):
+    if not tried or not all(
+        analysis.plugin.has_a_better_side(question)
+        for analysis in rulebook.analyses.values()
+        for question in analysis.questions.values()
+    ):
         return
     for place in places:
         if rulebook.judge(_extreme(alone, tried, place.count, good=good), place).answers[0].fired:

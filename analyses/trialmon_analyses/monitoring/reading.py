@@ -13,7 +13,7 @@ from ..problems import Problem, Refusal, refuse_if_any, suggestion
 from ..settings import UNKNOWN_KEY, problems_of
 from ..text import text_of
 from .analyses import bind, for_arm
-from .contract import Metric
+from .contract import Metric, Question
 from .direction import backwards
 from .finding import why_it_failed
 from .protocol import Protocol, Rule
@@ -101,6 +101,9 @@ def _problems(protocol: Protocol, rules: Mapping[int, Rule]) -> list[Problem]:
     problems = list(inconsistencies(protocol))
     # With arms or endpoints at odds, plugins cannot be run on made-up data.
     runnable = not _at_odds(problems)
+    for name in protocol.endpoints:
+        of_prior = Question(protocol, name, protocol.arms).prior_problems()
+        problems += [Problem(f"endpoints.{name}.prior", each.cause) for each in of_prior]
     allocation = _guarded(
         "allocation", protocol.allocation.plugin, partial(_allocation_problems, protocol)
     )

@@ -86,7 +86,7 @@ def _endpoints(protocol: Protocol) -> Iterator[str]:
         if endpoint.window_days:
             window = f" An outcome counts {counted(endpoint.window_days, 'day')} after enrolment."
         yield (
-            f"{rank} endpoint is {spoken(name)}. It is {spoken(endpoint.type)}, and {better} is"
+            f"{rank} endpoint is {spoken(name)}. It is {endpoint.describe_type()}, and {better} is"
             f" better. The prior is {prior}.{_of_stopping_prior(protocol, name)}{window}"
             f" {lost_policy(protocol, name)}"
         )
@@ -101,8 +101,7 @@ def _endpoints(protocol: Protocol) -> Iterator[str]:
 
 
 def _of_stopping_prior(protocol: Protocol, name: str) -> str:
-    endpoint = protocol.endpoints[name]
-    if not isinstance(endpoint, Binary) or not endpoint.knows_the_rules:
+    if not protocol.endpoints[name].knows_the_rules:
         return ""
     try:
         return f" {in_time(partial(stopping_prior, protocol, name)).describe()}"
@@ -153,7 +152,8 @@ def describe_rule(protocol: Protocol, rule: Rule, declared: Mapping[str, Metric]
         where = capitalised(_when(protocol.looks, rule.at))
     else:
         where = "At every look"
-    action = "advise dropping an arm" if rule.signal == "drop" else f"signal {rule.signal}"
+    dropping = "drop an arm" if rule.automatic else "advise dropping an arm"
+    action = dropping if rule.signal == "drop" else f"signal {rule.signal}"
     binding = f" This rule is {'' if rule.binding else 'non-'}binding."
     return f"{where}, {action} if {conditions}.{binding * (rule.signal == 'futility')}"
 
@@ -164,7 +164,7 @@ def _condition(
     metric, meaning = condition.metric, f'"{condition.metric}"'
     if metric in declared:
         meaning = declared[metric].meaning
-    elif arms := [arm for arm in protocol.arms if for_arm(metric, arm) in declared]:
+    elif arms := [arm for arm in protocol.compared_arms if for_arm(metric, arm) in declared]:
         others = "every" if rule.signal == "futility" else "any"
         meaning = f"{declared[for_arm(metric, arms[0])].meaning} (likewise for {others} other arm)"
     threshold = as_written(condition.thresholds[0])

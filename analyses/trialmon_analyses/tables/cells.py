@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import TypeVar
 
+from ..monitoring.endpoints.entry import LARGEST
 from ..monitoring.protocol import DateColumn, Protocol
+from ..numerals import DecimalMark, decimal, marks_in
 from ..phrasing import listed
 from ..problems import Problem, Refusal
 from ..settings import MAX_PARTICIPANTS
@@ -20,7 +22,7 @@ BLANKS = frozenset({"", "na", "n/a", "nan", "null", "."})
 
 def code_of(text: str) -> str:
     """A spreadsheet may write the code 1 as 1.0, or as 1,0. But 1,000 is left alone."""
-    return re.sub(r"^([-+]?\d+)[.,]0{1,2}$", r"\1", plain(text))
+    return re.sub(r"^([-+]?\d+)[.,]0{1,2}$", r"\1", plain(text).replace("−", "-"))
 
 
 def code_table(meanings: Iterable[tuple[T, Iterable[str]]], place: str) -> dict[str, T]:
@@ -82,9 +84,9 @@ class Cells:
         return self.coded(column, code_table(meanings, "columns.arm"), "an arm")
 
     def counts(self, column: str, *, blank: int | None = None) -> list[int | None]:
-        def reader(text: str) -> int:
+        def reader(text: str) -> int | None:
             code = code_of(text)
-            if code in BLANKS and blank is not None:
+            if code in BLANKS:
                 return blank
             if not re.fullmatch(r"[0-9]{1,9}", code) or int(code) > MAX_PARTICIPANTS:
                 raise ValueError(
@@ -92,6 +94,22 @@ class Cells:
                     " with no separators."
                 )
             return int(code)
+
+        return self.read(column, reader)
+
+    def numbers(
+        self, column: str, codes: Mapping[str, T], mark: DecimalMark | None = None
+    ) -> list[float | T | None]:
+        """Each cell as a number, unless it is one of the codes."""
+        written = {text for text in set(self.sheet.column(column)) if code_of(text) not in codes}
+        marks = frozenset([mark]) if mark else marks_in(written)
+
+        def reader(text: str) -> float | T:
+            if text not in written:
+                return codes[code_of(text)]
+            if abs(value := decimal(text, marks, stated=bool(mark))) > LARGEST:
+                raise ValueError(f'"{text:.60}" is too large to be a measurement.')
+            return value
 
         return self.read(column, reader)
 

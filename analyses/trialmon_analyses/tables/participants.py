@@ -9,11 +9,11 @@ import numpy as np
 from ..monitoring.protocol import DateColumn, Protocol
 from ..monitoring.records import DAYS, Outcomes, Participants, State
 from ..phrasing import listed
-from .cells import BLANKS, Cells, code_table
+from .cells import BLANKS, Cells
+from .outcomes import reader_of
 from .sheet import plain, read_sheet
 
 MAX_ID_LENGTH = 100
-Outcome = tuple[State, float]
 
 
 def columns_of(protocol: Protocol, *, need_ids: bool) -> Iterator[tuple[str, bool]]:
@@ -26,21 +26,9 @@ def columns_of(protocol: Protocol, *, need_ids: bool) -> Iterator[tuple[str, boo
         yield mapped or name, bool(mapped or needed.get(name))
     for name in protocol.endpoints:
         mapping = columns.outcome(name)
-        yield mapping.column or name, True
+        yield from ((column, True) for column in reader_of(protocol, name).columns())
         if mapping.date and mapping.date.column:
             yield mapping.date.column, True
-
-
-def _outcomes(cells: Cells, name: str) -> list[Outcome | None]:
-    mapping = cells.protocol.columns.outcome(name)
-    meanings = [
-        ((State.KNOWN, 1.0), mapping.yes or ("1", "yes", "true")),
-        ((State.KNOWN, 0.0), mapping.no or ("0", "no", "false")),
-        ((State.PENDING, 0.0), mapping.pending or ()),
-        ((State.LOST, 0.0), mapping.lost or (() if mapping.yes else ("lost",))),
-    ]
-    codes = dict.fromkeys(BLANKS, (State.PENDING, 0.0)) | code_table(meanings, f"columns.{name}")
-    return cells.coded(mapping.column or name, codes, f"a code for {name}")
 
 
 def _label(text: str) -> str:
@@ -97,7 +85,7 @@ def read_participants(protocol: Protocol, data: bytes, *, need_ids: bool = False
     arms = cells.arms()
     sites = cells.read(columns.site.column or "site", _label)
     enrolled = cells.dates(columns.enrolled, "enrolled")
-    outcomes = {name: _outcomes(cells, name) for name in protocol.endpoints}
+    outcomes = {name: reader_of(protocol, name).read(cells) for name in protocol.endpoints}
     dated = {name: cells.dates(columns.outcome(name).date or DateColumn()) for name in outcomes}
     facts: dict[str, list[Any]] = {"arm": arms, "site": sites, "date of enrolment": enrolled}
     facts |= {f"{name} outcome": each for name, each in outcomes.items()}
@@ -107,10 +95,10 @@ def read_participants(protocol: Protocol, data: bytes, *, need_ids: bool = False
     cells.refuse_if_faulty()
 
     def of_endpoint(name: str) -> Outcomes:
-        state, value = np.array(outcomes[name], float).T
+        state, value, extra = np.array(outcomes[name], float).T
         days = np.array(dated[name], DAYS)
         days[state == State.PENDING] = "NaT"
-        return Outcomes(state.astype(np.int64), value, days, np.arange(len(ids)))
+        return Outcomes(state.astype(np.int64), value, days, np.arange(len(ids)), extra)
 
     everyone = Participants(
         ids=np.array(ids, object),

@@ -11,9 +11,11 @@ from .sheet import plain, read_sheet
 OPTIONAL = ("pending", "lost")
 
 
-def _counted(protocol: Protocol) -> list[str]:
-    fields = (field for each in protocol.endpoints.values() for field in each.tally_fields)
-    return list(dict.fromkeys(fields))
+def _figures(protocol: Protocol) -> dict[str, bool]:
+    """Each column of the endpoints' tallies, and whether it holds counts only."""
+    fields = [field for each in protocol.endpoints.values() for field in each.tally_form]
+    numbers = {field.name for field in fields if field.kind == "number"}
+    return {field.name: field.name not in numbers for field in fields}
 
 
 def columns_of_totals(protocol: Protocol) -> dict[str, bool]:
@@ -22,7 +24,7 @@ def columns_of_totals(protocol: Protocol) -> dict[str, bool]:
         "date": True,
         protocol.columns.arm.column or "arm": len(protocol.arms) > 1,
         "endpoint": len(protocol.endpoints) > 1,
-        **dict.fromkeys(_counted(protocol), True),
+        **dict.fromkeys(_figures(protocol), True),
         **dict.fromkeys(OPTIONAL, False),
     }
 
@@ -40,14 +42,22 @@ def read_tallies(protocol: Protocol, data: bytes) -> list[Tally]:
         if plain(text) in BLANKS:
             cells.fault(row, "date", "These totals have no date.")
     arms: list[Any] = cells.arms()
-    counts: dict[str, list[Any]] = {name: cells.counts(name) for name in _counted(protocol)}
+    counts: dict[str, list[Any]] = {
+        name: cells.counts(name)
+        if is_count
+        else cells.numbers(name, dict.fromkeys(BLANKS), protocol.columns.decimal_of_totals)
+        for name, is_count in _figures(protocol).items()
+    }
     counts |= {name: cells.counts(name, blank=0) for name in OPTIONAL}
     cells.refuse_if_faulty()
 
     found: dict[tuple[object, ...], tuple[int, Tally]] = {}
     for row, key in enumerate(zip(dates, endpoints, arms, strict=True)):
         day, endpoint, arm = key
-        own = {name: counts[name][row] for name in (*fields[endpoint], *OPTIONAL)}
+        names = (*fields[endpoint], *OPTIONAL)
+        own = {name: counts[name][row] for name in names if counts[name][row] is not None}
+        for problem in protocol.endpoints[endpoint].tally_problems(own):
+            cells.fault(row, problem.place, problem.cause)
         tally = Tally(day, endpoint, protocol.arms[arm], own)
         earlier, same = found.setdefault(key, (row, tally))
         if same != tally:

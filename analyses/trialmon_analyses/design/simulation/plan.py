@@ -101,15 +101,15 @@ class Plan:
         setting = self.setting
         wanted = {each.metric for test in setting.rulebook.tests(place) for each in test.hurdles}
         cost = _FREE
-        for analysis in setting.rulebook.analyses.values():
+        for name, analysis in setting.rulebook.analyses.items():
             if wanted.isdisjoint(analysis.declared):
                 continue
             cost += _POSTERIOR * len(setting.protocol.arms)
             if analysis.plugin.needs == "rows":
                 cost += _ROWS_OF_100 * (1 + setting.most_enrolled / 100)
-            elif not any(metric.running for metric in analysis.declared.values()):
-                # What is too dear to draw between looks is costed as a forecast.
-                cost += self._forecast * len(analysis.questions)
+            elif analysis.is_forecast:
+                seconds = setting.natures[setting.protocol.endpoint_name(name)].forecast_seconds
+                cost += (_Cost(0, seconds) if seconds else self._forecast) * len(analysis.questions)
         return cost
 
     @property

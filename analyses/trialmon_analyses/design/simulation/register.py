@@ -1,5 +1,6 @@
 """The participants of a chunk's trials, kept for as long as an outcome of theirs is to come."""
 
+from dataclasses import replace
 from datetime import date
 from typing import Any
 
@@ -24,6 +25,18 @@ class Register:
         self.arm: NDArray[np.int8] = np.zeros(trials, np.int8)
         self.lost: Flags = np.zeros(trials, bool)
         self.outcomes = {name: np.zeros(trials) for name in setting.natures}
+        #: Only for the endpoints whose outcomes have an `extra`.
+        self._extras: dict[str, Floats] = {}
+
+    def record(self, name: str, where: Counts, values: Floats, extra: Floats | None) -> None:
+        self.outcomes[name][where] = values
+        if extra is not None:
+            if name not in self._extras:
+                self._extras[name] = np.zeros_like(self.day)
+            self._extras[name][where] = extra
+
+    def extra(self, name: str, where: Counts) -> Floats | None:
+        return self._extras[name][where] if name in self._extras else None
 
     def where(self, trials: Counts | int, numbers: Counts) -> Counts:
         return np.asarray((numbers & (self._slots - 1)) * self._trials + trials)
@@ -36,6 +49,7 @@ class Register:
             self.day, self.arm = np.tile(self.day, 2), np.tile(self.arm, 2)
             self.lost = np.tile(self.lost, 2)
             self.outcomes = {name: np.tile(each, 2) for name, each in self.outcomes.items()}
+            self._extras = {name: np.tile(each, 2) for name, each in self._extras.items()}
 
     def rows(self, moment: Moment) -> Participants:
         """One trial's participants as its look sees them, if all have been kept."""
@@ -53,9 +67,12 @@ class Register:
             if setting.protocol.endpoints[name].lost == "excluded":
                 counted = np.where(lost, recorded, counted)
             state = np.where(lost, State.LOST, State.KNOWN) * (counted <= moment.day)
-            return Outcomes(
-                state, self.outcomes[name][where] * (state > 0), dates(recorded), numbers
+            values = self.outcomes[name][where] * (state > 0)
+            found, extra = (
+                Outcomes(state, values, dates(recorded), numbers),
+                self.extra(name, where),
             )
+            return found if extra is None else replace(found, extra=extra)
 
         return Participants(
             ids=(numbers + 1).astype(str).astype(object),

@@ -29,7 +29,8 @@ class Setting:
         """The primary endpoint, and the others that rules read."""
         protocol = self.protocol
         names = [protocol.primary, *map(protocol.endpoint_name, self.rulebook.analyses)]
-        return {name: nature_of(protocol.endpoints[name]) for name in names}
+        truths = self.scenario.truths
+        return {name: nature_of(protocol.endpoints[name], truths.get(name, {})) for name in names}
 
     @cached_property
     def counted_at_once(self) -> tuple[str, ...]:

@@ -109,7 +109,9 @@ def combine(plan: Plan, chunks: Iterable[Sums]) -> Characteristics:
         return total / trials
 
     def error(total: float, squares: float) -> float:
-        return math.sqrt(max(squares - total**2 / trials, 0) / (trials - 1) / trials)
+        spread = squares - total**2 / trials
+        # A figure that is the same in every trial leaves only rounding.
+        return math.sqrt(spread / (trials - 1) / trials) if spread > 1e-12 * squares else 0.0
 
     return Characteristics.model_validate(
         {

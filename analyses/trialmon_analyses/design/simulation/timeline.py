@@ -166,7 +166,7 @@ class Timeline(Cohort):
                 drift = drift * np.minimum(number / max(setting.planned_size - 1, 1), 1)
             parameters = self.parameters[name]
             parameters = parameters.reshape(*parameters.shape[:-2], -1).take(cell, axis=-1)
-            register.outcomes[name][where] = nature.outcomes(parameters, drift, self.rng)
+            register.record(name, where, *nature.outcomes(parameters, drift, self.rng))
         for wave in self._waves:
             if not wave.lag:
                 self._tally(wave, trials, where)
@@ -228,7 +228,8 @@ class Timeline(Cohort):
                     self._pending[trials[lost]] -= 1
                     self._left_out[trials[lost]] += 1
             if entry.known:
-                cells, statistics = cell[known], nature.statistics(outcomes[known])
+                extra = register.extra(entry.endpoint, where[known])
+                cells, statistics = cell[known], nature.statistics(outcomes[known], extra)
                 tally[KNOWN][cells] += 1
                 for sums, added in zip(tally[SUMS:], statistics, strict=True):
                     sums[cells] += added

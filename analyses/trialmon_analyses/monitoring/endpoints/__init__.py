@@ -7,9 +7,15 @@ from pydantic import BeforeValidator, SerializeAsAny
 from ...problems import suggestion
 from .base import Count, Endpoint, Totals
 from .binary import Beta, Binary, BinaryTotals
+from .categorical import Categorical, CategoricalTotals, Dirichlet
+from .continuous import Continuous, ContinuousTotals
 from .entry import OutcomeField, TallyField
 
-ENDPOINT_TYPES: dict[str, type[Endpoint]] = {"binary": Binary}
+ENDPOINT_TYPES: dict[str, type[Endpoint]] = {
+    "binary": Binary,
+    "categorical": Categorical,
+    "continuous": Continuous,
+}
 
 
 def _of_its_type(data: Any) -> Any:
@@ -29,7 +35,12 @@ __all__ = [
     "Beta",
     "Binary",
     "BinaryTotals",
+    "Categorical",
+    "CategoricalTotals",
+    "Continuous",
+    "ContinuousTotals",
     "Count",
+    "Dirichlet",
     "Endpoint",
     "OutcomeField",
     "TallyField",

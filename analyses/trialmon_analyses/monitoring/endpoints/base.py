@@ -14,8 +14,9 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from ...inference import Counts, Floats
-from ...problems import Problem
-from ...settings import Settings
+from ...phrasing import listed, spoken
+from ...problems import Problem, suggestion
+from ...settings import ALL_ARMS, Settings
 from .entry import OutcomeField, TallyField
 
 Count = int | Counts
@@ -48,6 +49,22 @@ class Totals:
         return cls.from_json({name: [getattr(each, name) for each in batch] for name in names})
 
 
+def for_each_arm(prior: Any) -> Any:
+    """A table of tables has a prior for each arm. Anything else is one prior for all."""
+    by_arm = isinstance(prior, dict) and all(isinstance(each, dict) for each in prior.values())
+    return prior if by_arm and prior else {ALL_ARMS: prior}
+
+
+def by_arm_problems(priors: Mapping[str, Any], arms: Sequence[str]) -> Iterator[Problem]:
+    if set(priors) <= {ALL_ARMS}:
+        return
+    for name in priors:
+        if name not in arms:
+            yield Problem(f"prior.{name}", f"This is not an arm. {suggestion(name, arms)}")
+    if missing := [arm for arm in arms if arm not in priors]:
+        yield Problem("prior", f"There is no prior for {listed(missing)}.")
+
+
 class Endpoint(Settings):
     type: str
     better: Literal["higher", "lower", "neither"]
@@ -55,6 +72,20 @@ class Endpoint(Settings):
     lost: Literal["excluded", "worst"] = "excluded"
 
     totals_type: ClassVar[Any] = Totals
+    #: Whether its totals count `events`, which looks can go by and harm rules can read at once.
+    has_events: ClassVar[bool] = False
+    #: The keys that it takes under `[columns]`, beside those that every type takes.
+    column_keys: ClassVar[tuple[str, ...]] = ()
+
+    @property
+    def counts_at_once(self) -> bool:
+        """Whether harm rules with `from` count its events before their window ends."""
+        return self.has_events and bool(self.window_days)
+
+    @property
+    def knows_the_rules(self) -> bool:
+        """Whether the prior follows from the stopping rules, and so from the whole protocol."""
+        return False
 
     @property
     @abstractmethod
@@ -103,7 +134,7 @@ class Endpoint(Settings):
         """What does not fit the trial's arms."""
 
     @abstractmethod
-    def totals(self, values: Floats, *, pending: int, lost: int) -> Totals:
+    def totals(self, values: Floats, extra: Floats, *, pending: int, lost: int) -> Totals:
         """Summarise one arm's known outcomes, under the policy for the lost."""
 
     @abstractmethod
@@ -113,6 +144,14 @@ class Endpoint(Settings):
     @abstractmethod
     def extreme(self, size: int, *, good: bool) -> Floats:
         """Outcomes as good, or as bad, as they can be."""
+
+    def typical_extra(self, size: int) -> Floats:
+        """What goes with `extreme` outcomes."""
+        return np.full(size, np.nan)
+
+    def describe_type(self) -> str:
+        """What follows "It is"."""
+        return spoken(self.type)
 
     @abstractmethod
     def describe_prior(self, arm: str) -> str:

@@ -12,9 +12,9 @@ from pydantic import AfterValidator, Field, PlainValidator, field_validator, mod
 from ...inference import JEFFREYS, BetaPrior, Floats
 from ...inference.priors import effective_sample_size, robustified
 from ...phrasing import as_written, listed, number
-from ...problems import Problem, suggestion
+from ...problems import Problem
 from ...settings import ALL_ARMS, Number, Probability, Settings
-from .base import Count, Endpoint, Totals
+from .base import Count, Endpoint, Totals, by_arm_problems
 from .entry import OutcomeField, TallyField
 
 LEAST_SHAPE, GREATEST_SHAPE = 0.001, 1e6
@@ -110,6 +110,8 @@ class Binary(Endpoint):
     historical: Beta | None = None
 
     totals_type: ClassVar[Any] = BinaryTotals
+    has_events = True
+    column_keys = ("yes", "no")
 
     @field_validator("prior", mode="before")
     @classmethod
@@ -124,18 +126,14 @@ class Binary(Endpoint):
             yield Problem("historical", "Only a trial of one arm has a historical control.")
         if self.knows_the_rules and len(arms) > 1:
             yield Problem("prior", f'"{SEQUENTIAL_JEFFREYS}" is for a trial of one arm.')
-        if set(self.prior) == {ALL_ARMS}:
-            return
-        for name in self.prior:
-            if name not in arms:
-                yield Problem(f"prior.{name}", f"This is not an arm. {suggestion(name, arms)}")
-        if missing := [arm for arm in arms if arm not in self.prior]:
-            yield Problem("prior", f"There is no prior for {listed(missing)}.")
+        yield from by_arm_problems(self.prior, arms)
 
     @property
     def knows_the_rules(self) -> bool:
-        """Whether the prior follows from the stopping rules, and so from the whole protocol."""
         return any(isinstance(prior, str) for prior in self.prior.values())
+
+    def without_the_rules(self) -> Self:
+        return self.changed(prior=_jeffreys_for_all())
 
     def _stated_prior(self, arm: str) -> Prior:
         return self.prior.get(arm) or self.prior[ALL_ARMS]
@@ -157,7 +155,7 @@ class Binary(Endpoint):
         known = counts["yes"] + counts["no"]
         return self.counted(counts["yes"], known, pending=counts["pending"], lost=counts["lost"])
 
-    def totals(self, values: Floats, *, pending: int, lost: int) -> BinaryTotals:
+    def totals(self, values: Floats, extra: Floats, *, pending: int, lost: int) -> BinaryTotals:
         return self.counted(int(values.sum()), len(values), pending=pending, lost=lost)
 
     def counted(self, events: Count, known: Count, *, pending: Count, lost: Count) -> BinaryTotals:

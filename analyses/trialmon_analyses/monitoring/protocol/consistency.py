@@ -46,6 +46,9 @@ def _in_arms(protocol: Protocol) -> Iterator[Problem]:
 
 
 def _in_endpoints(protocol: Protocol) -> Iterator[Problem]:
+    primary = protocol.endpoints[protocol.primary]
+    if protocol.looks.count == "events" and not primary.has_events:
+        yield Problem("looks.count", f"A {primary.type} endpoint has no events to count.")
     for name, endpoint in protocol.endpoints.items():
         place = f"endpoints.{name}"
         if name in Columns.model_fields or name in Scenario.model_fields:
@@ -66,6 +69,9 @@ def _in_columns(protocol: Protocol) -> Iterator[Problem]:
         if name not in protocol.endpoints:
             hint = suggestion(name, [*protocol.endpoints, *Columns.model_fields])
             yield Problem(f"columns.{name}", f"This key is unknown. {hint}")
+        else:
+            for problem in columns.outcome(name).problems(protocol.endpoints[name]):
+                yield problem.within(f"columns.{name}")
 
 
 def rule_inconsistencies(protocol: Protocol, rule: Rule) -> Iterator[Problem]:

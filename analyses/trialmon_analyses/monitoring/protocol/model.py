@@ -95,7 +95,7 @@ class Protocol(Settings):
         A harm rule with `from` does not wait for outcome windows, so it reads a twin of the
         analysis, which counts events at once.
         """
-        if rule.from_count and self.endpoint_of(condition.analysis).window_days:
+        if rule.from_count and self.endpoint_of(condition.analysis).counts_at_once:
             return condition.metric.replace(".", f"{AT_ONCE}.", 1)
         return condition.metric
 

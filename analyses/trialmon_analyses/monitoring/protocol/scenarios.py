@@ -10,7 +10,7 @@ from ...phrasing import listed
 from ...problems import Problem, suggestion
 from ...settings import ALL_ARMS, Number, Settings
 from ..endpoints import Endpoint
-from ..truths import Truth, nature_of
+from ..truths import Truth, is_prior, nature_of
 
 DAYS_A_MONTH = 365.25 / 12
 #: The key of a setting that was given once for all arms or all endpoints.
@@ -50,7 +50,7 @@ class Scenario(Settings):
     @property
     def has_priors(self) -> bool:
         truths = (truth for arms in self.truths.values() for truth in arms.values())
-        return not all(isinstance(truth, float) for truth in truths)
+        return any(map(is_prior, truths))
 
     @property
     def is_ideal(self) -> bool:
@@ -64,7 +64,7 @@ class Scenario(Settings):
         return self.is_ideal and not self.has_priors
 
     def values(self, endpoint: str, arms: Sequence[str]) -> tuple[float, ...]:
-        """The arms' true values. A prior stands for its mean."""
+        """The arms' true rates, on a binary endpoint. A prior stands for its mean."""
         truths = [self.truths[endpoint][arm] for arm in arms]
         return tuple(each if isinstance(each, float) else _mean(each) for each in truths)
 
@@ -86,10 +86,13 @@ class Scenario(Settings):
                 choices = [*endpoints, *type(self).model_fields]
                 yield Problem(name, f"This is not an endpoint. {suggestion(name, choices)}")
                 continue
+            nature = nature_of(endpoints[name], truths)
             for arm, truth in truths.items():
                 if arm not in arms:
                     yield Problem(f"{name}.{arm}", f"This is not an arm. {suggestion(arm, arms)}")
-                elif cause := nature_of(endpoints[name]).objection(truth, self.drift_of(name)):
+                elif nature.parsed(truth) is None:
+                    yield Problem(f"{name}.{arm}", f"Give {nature.example}.")
+                elif cause := nature.objection(truth, self.drift_of(name)):
                     yield Problem(f"{name}.{arm}", cause)
             if missing := [arm for arm in arms if arm not in truths]:
                 yield Problem(name, f"There is no value for {listed(missing)}.")

@@ -1,32 +1,41 @@
 """How a scenario states the truth about each type of endpoint, and what outcomes follow from it."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any
 
 from pydantic import PlainSerializer, PlainValidator
 
-from ..endpoints import Beta, Endpoint
+from ..endpoints import Endpoint
 from .base import Nature
 from .binary import BinaryNature
+from .categorical import CategoricalNature
+from .continuous import ContinuousNature
 
-NATURES: dict[str, type[Nature]] = {"binary": BinaryNature}
-
-
-def nature_of(endpoint: Endpoint) -> Nature:
-    return NATURES[endpoint.type](endpoint)
-
-
-def _value_or_prior(given: Any) -> float | Beta:
-    if isinstance(given, dict | Beta):
-        return Beta.model_validate(given)
-    if isinstance(given, bool) or not isinstance(given, int | float):
-        raise ValueError(
-            f"Give a number, or a prior such as {{ beta = [3, 7] }}, not {given!r:.40}."
-        )
-    return float(given)
+NATURES: dict[str, type[Nature]] = {
+    "binary": BinaryNature,
+    "categorical": CategoricalNature,
+    "continuous": ContinuousNature,
+}
 
 
-Truth = Annotated[
-    float | Beta, PlainValidator(_value_or_prior), PlainSerializer(lambda truth: truth, Any)
-]
+def nature_of(endpoint: Endpoint, truths: Mapping[str, Any]) -> Nature:
+    """The endpoint under what a scenario states of each arm."""
+    return NATURES[endpoint.type](endpoint, tuple(truths.values()))
 
-__all__ = ["Nature", "Truth", "nature_of"]
+
+def is_prior(truth: Any) -> bool:
+    return any(each.parsed(truth) is not None and each.is_prior(truth) for each in NATURES.values())
+
+
+def _of_any_form(given: Any) -> Any:
+    """Whether the form suits the endpoint is checked once the whole protocol is read."""
+    for nature in NATURES.values():
+        if (truth := nature.parsed(given)) is not None:
+            return truth
+    forms = "; or ".join(nature.example for nature in NATURES.values())
+    raise ValueError(f"Give {forms}; not {given!r:.40}.")
+
+
+Truth = Annotated[Any, PlainValidator(_of_any_form), PlainSerializer(lambda truth: truth, Any)]
+
+__all__ = ["Nature", "Truth", "is_prior", "nature_of"]

@@ -20,9 +20,29 @@ class Nature(ABC):
     """
 
     endpoint: Any
+    #: What the scenario states of each arm.
+    truths: Sequence[Any]
 
+    #: What to write, for a message that follows "Give".
+    example: ClassVar[str]
+    #: Roughly what a forecast costs for one trial, if it does not depend on the places left.
+    forecast_seconds: ClassVar[float] = 0.0
     #: The type that holds sums of statistics exactly enough.
     sums_type: ClassVar[type] = np.float64
+
+    @staticmethod
+    @abstractmethod
+    def parsed(given: Any) -> Any:
+        """A truth from a scenario or from an earlier call, or None if it has another form."""
+
+    @staticmethod
+    @abstractmethod
+    def is_prior(truth: Any) -> bool: ...
+
+    @staticmethod
+    @abstractmethod
+    def describe(truth: Any) -> str:
+        """In a few words, for a table."""
 
     @abstractmethod
     def objection(self, truth: Any, drift: float) -> str:
@@ -33,11 +53,13 @@ class Nature(ABC):
         """Each trial's true values, drawn where they have a prior."""
 
     @abstractmethod
-    def outcomes(self, parameters: Floats, drift: Any, rng: np.random.Generator) -> Floats:
-        """One outcome for each participant, at a truth that has drifted that far."""
+    def outcomes(
+        self, parameters: Floats, drift: Any, rng: np.random.Generator
+    ) -> tuple[Floats, Floats | None]:
+        """Each participant's value and any `extra`, at a truth that has drifted that far."""
 
     @abstractmethod
-    def statistics(self, outcomes: Floats) -> Any:
+    def statistics(self, outcomes: Floats, extra: Floats | None = None) -> Any:
         """What each outcome adds to its arm's sums."""
 
     @abstractmethod

@@ -6,12 +6,31 @@ from typing import Any
 import numpy as np
 
 from ...inference import Counts, Floats
+from ...phrasing import as_written
 from ..endpoints import Beta, BinaryTotals, Totals
 from .base import Nature
 
 
 class BinaryNature(Nature):
     sums_type = np.int64
+    example = "a number, or a prior such as { beta = [3, 7] }"
+
+    @staticmethod
+    def parsed(given: Any) -> float | Beta | None:
+        if isinstance(given, Beta) or (
+            isinstance(given, dict) and given.keys() & Beta.model_fields
+        ):
+            return Beta.model_validate(given)
+        is_number = isinstance(given, int | float) and not isinstance(given, bool)
+        return float(given) if is_number else None
+
+    @staticmethod
+    def is_prior(truth: float | Beta) -> bool:
+        return isinstance(truth, Beta)
+
+    @staticmethod
+    def describe(truth: float | Beta) -> str:
+        return "a prior" if isinstance(truth, Beta) else as_written(truth)
 
     def objection(self, truth: float | Beta, drift: float) -> str:
         if isinstance(truth, Beta):
@@ -34,10 +53,12 @@ class BinaryNature(Nature):
 
         return np.array([rates(truth) for truth in truths])
 
-    def outcomes(self, parameters: Floats, drift: Any, rng: np.random.Generator) -> Floats:
-        return np.asarray(rng.random(len(parameters)) < parameters + drift, float)
+    def outcomes(
+        self, parameters: Floats, drift: Any, rng: np.random.Generator
+    ) -> tuple[Floats, None]:
+        return np.asarray(rng.random(len(parameters)) < parameters + drift, float), None
 
-    def statistics(self, outcomes: Floats) -> Counts:
+    def statistics(self, outcomes: Floats, extra: Floats | None = None) -> Counts:
         return outcomes.astype(np.int64)[None]
 
     def sums(self, parameters: Floats, sizes: Counts, rng: np.random.Generator) -> Counts:

@@ -1,0 +1,113 @@
+"""An endpoint's columns as outcomes. Each type of endpoint has a reader here."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import NamedTuple
+
+from ..monitoring.endpoints import Endpoint
+from ..monitoring.protocol import Protocol
+from ..monitoring.protocol.columns import OutcomeColumn
+from ..monitoring.records import State
+from .cells import BLANKS, Cells, code_table
+
+
+class Outcome(NamedTuple):
+    state: State
+    value: float = 0.0
+    extra: float | None = None
+
+
+@dataclass(frozen=True)
+class Reader(ABC):
+    name: str
+    endpoint: Endpoint
+    mapping: OutcomeColumn
+
+    @property
+    def column(self) -> str:
+        return self.mapping.column or self.name
+
+    def columns(self) -> Iterator[str]:
+        """The columns that the file must have."""
+        yield self.column
+
+    @abstractmethod
+    def read(self, cells: Cells) -> list[Outcome | None]:
+        """Each row's outcome, or None where a fault was noted."""
+
+    def codes(self, known: Mapping[float, Sequence[str]], *, own: bool) -> dict[str, Outcome]:
+        """The codes for known outcomes and for none. One's `own` codes leave out "lost"."""
+        meanings = [
+            *((Outcome(State.KNOWN, value), codes) for value, codes in known.items()),
+            (Outcome(State.PENDING), self.mapping.pending or ()),
+            (Outcome(State.LOST), self.mapping.lost or (() if own else ("lost",))),
+        ]
+        blanks = dict.fromkeys(BLANKS, Outcome(State.PENDING))
+        return blanks | code_table(meanings, f"columns.{self.name}")
+
+
+class YesOrNo(Reader):
+    def read(self, cells: Cells) -> list[Outcome | None]:
+        yes, no = self.mapping.yes, self.mapping.no
+        known = {1.0: yes or ("1", "yes", "true"), 0.0: no or ("0", "no", "false")}
+        return cells.coded(self.column, self.codes(known, own=bool(yes)), f"a code for {self.name}")
+
+
+class Categories(Reader):
+    def read(self, cells: Cells) -> list[Outcome | None]:
+        choices, own = self.endpoint.outcome_form[0].choices, self.mapping.codes or {}
+        known = {value: own.get(word, [word]) for word, value in choices.items()}
+        return cells.coded(self.column, self.codes(known, own=bool(own)), f"a code for {self.name}")
+
+
+class Measurements(Reader):
+    @property
+    def _baseline(self) -> str | None:
+        adjusted = len(self.endpoint.outcome_form) > 1
+        return (self.mapping.baseline or f"{self.name}_baseline") if adjusted else None
+
+    def columns(self) -> Iterator[str]:
+        return filter(None, (self.column, self._baseline, self.mapping.minus))
+
+    def read(self, cells: Cells) -> list[Outcome | None]:
+        minus, codes = self.mapping.minus, self.codes({}, own=False)
+        read = {
+            column: cells.numbers(column, codes, self.mapping.decimal)
+            for column in dict.fromkeys(self.columns())
+        }
+
+        def outcome(row: int) -> Outcome | None:
+            if any(each[row] is None for each in read.values()):
+                return None
+            given = {name: each for name in read if isinstance(each := read[name][row], float)}
+            extra = given.get(self._baseline or "")
+            if isinstance(unknown := read[self.column][row], Outcome):
+                return unknown._replace(extra=extra)
+            if missing := [column for column in read if column not in given]:
+                cells.fault(row, missing[0], f"This is needed, as {self.name} is known.")
+                return None
+            value = given[self.column]
+            if minus:  # in decimals, so that equal changes are equal
+                value = float(Decimal(repr(value)) - Decimal(repr(given[minus])))
+            for problem in self.endpoint.outcome_problems(
+                value, math.nan if extra is None else extra
+            ):
+                cells.fault(row, self.column, problem.cause)
+            return Outcome(State.KNOWN, value, extra)
+
+        return list(map(outcome, range(len(cells.sheet.rows))))
+
+
+READERS: dict[str, type[Reader]] = {
+    "binary": YesOrNo,
+    "categorical": Categories,
+    "continuous": Measurements,
+}
+
+
+def reader_of(protocol: Protocol, name: str) -> Reader:
+    endpoint = protocol.endpoints[name]
+    return READERS[endpoint.type](name, endpoint, protocol.columns.outcome(name))

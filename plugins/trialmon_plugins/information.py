@@ -1,0 +1,25 @@
+"""The information of a look, by which alpha is spent."""
+
+from collections.abc import Iterator
+
+from trialmon_analyses.monitoring import Protocol
+from trialmon_analyses.problems import Problem
+
+
+def planned_information(protocol: Protocol) -> int:
+    """Information is measured in the looks' own count, to which it is proportional."""
+    looks = protocol.looks
+    return looks.counts[-1] if looks.counts else looks.max_enrolled or 0
+
+
+def information_problems(protocol: Protocol) -> Iterator[Problem]:
+    looks = protocol.looks
+    if looks.count == "enrolled":
+        yield Problem(
+            "",
+            "Alpha is spent by information, not enrolment. Count the looks by outcomes or events.",
+        )
+    elif looks.dates and (looks.count != "outcomes" or not looks.max_enrolled):
+        yield Problem(
+            "", "To spend alpha on dates, count outcomes and give the looks a `max_enrolled`."
+        )

@@ -6,8 +6,8 @@ from typing import Literal
 import numpy as np
 
 from trialmon_analyses.allocation.rerun import History, every_run, first_impossible, some_runs
-from trialmon_analyses.allocation.sampling import sampled_chance
 from trialmon_analyses.inference import TIE, Counts, Flags, Floats
+from trialmon_analyses.inference.sampling import sampled_chance
 from trialmon_analyses.monitoring import (
     Analysis,
     Block,

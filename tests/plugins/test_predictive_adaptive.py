@@ -147,7 +147,7 @@ def test_a_dropped_arm_takes_no_places():
 
 def test_more_is_drawn_near_a_threshold_and_a_close_call_is_not_evaluated(monkeypatch):
     monkeypatch.setattr(induction, "MAX_WORK", 0)
-    monkeypatch.setattr("trialmon_analyses.allocation.sampling.MAX_WORK", 17_000_000)
+    monkeypatch.setattr("trialmon_analyses.inference.sampling.MAX_WORK", 17_000_000)
     rule = '[[rules]]\nsignal = "futility"\nwhen = { metric = "f.probability", below = %.9f }'
     truth = forecast(urn, DATA[1], 8)
     looks = [

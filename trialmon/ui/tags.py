@@ -6,18 +6,18 @@ from django import template
 from django.utils.html import format_html_join, json_script
 from django.utils.safestring import SafeString
 
-from trialmon_analyses.blocks import Chart
 from trialmon_analyses.phrasing import spoken
 
-from .figures import figure
+from .plots import Plotted, height_of, plot
 
 register = template.Library()
 register.filter(spoken)
+register.filter(height_of)
 
 
 @register.filter
-def figure_script(chart: Chart) -> SafeString:
-    return json_script(figure(chart))
+def figure_script(block: Plotted) -> SafeString:
+    return json_script(plot(block))
 
 
 @register.filter

@@ -28,7 +28,7 @@ class Cast:
             site = SITE if role == "site" else ""
             add_member(member=member, email=f"{role}@example.org", role=role, site=site)
         if lock:
-            lock_protocol(member=member, seen=1)
+            lock_protocol(member=member, seen=1, acknowledged=True)
         return cls(member.trial_id)
 
     def member(self, role="statistician"):

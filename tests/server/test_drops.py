@@ -64,15 +64,30 @@ def test_an_automatic_drop_reaches_later_looks_and_no_earlier_one(workers):
     assert "Success for zorblat" in cast.page("dashboard")
     chart = cast.client().get(cast.url("dashboard")).context["results"].sections[0].charts[0]
     dropped = chart.series[1]
-    assert (dropped.x[0], dropped.y[0] > 0, set(dropped.y[1:])) == (30, True, {0})
-    for look in cast.looks:
+    assert set(dropped.y) == {0}
+    assert cast.looks[0].metrics["best.quenmid.probability"] > 0
+    for look in cast.looks[1:]:
         rerun(member=cast.member(), look=look, reason="To check.")
     workers()
-    assert [look.cut.active for look in cast.looks] == [None, (True, False, True)] * 2
+    assert [look.cut.active for look in cast.looks] == [None, *[(True, False, True)] * 4]
     for look in cast.looks:
         assert cut_for(look, Ledger(cast.trial)).as_json() == look.cut.as_json()
     assert dropped_arms(cast.trial) == ["quenmid"]
     assert not verify(cast.trial).problems
+
+
+def test_after_a_drop_the_same_look_is_judged_again_as_a_design_does(workers):
+    """By quadrature the leader has 0.985, short of winning, and the others 0.007 each."""
+    outcomes = {
+        "zorblat": "1" * 9 + "0",
+        "quenmid": "1" * 4 + "0" * 6,
+        "vexilon": "1" * 4 + "0" * 6,
+    }
+    cast = at_first_look(workers, "automatic = true", outcomes)
+    first, again = cast.looks
+    assert (first.signal, first.conclusion.drops) == ("drop", ["quenmid", "vexilon"])
+    assert (again.signal, again.supersedes, again.known) == ("success", first, 30)
+    assert "judged again among the arms that are left" in cast.page("dashboard")
 
 
 def test_with_no_rule_met_each_is_told_for_the_nearest_arm(workers):

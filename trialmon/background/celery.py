@@ -15,7 +15,10 @@ app.conf.update(
     task_default_queue="looks",
     task_routes={
         "trialmon.alerts.*": {"queue": "mail"},
+        # Long work, where it cannot delay a look.
+        "trialmon.enrolment.*": {"queue": "designs"},
         "trialmon.planning.*": {"queue": "designs"},
+        "trialmon.imports.*": {"queue": "imports"},
     },
     task_ignore_result=True,
     task_publish_retry=False,

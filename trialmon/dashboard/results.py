@@ -1,6 +1,5 @@
 """What a reader of results sees on the dashboard. Nothing in it is later than the latest cut."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 from trialmon.access.roles import Permission
@@ -9,28 +8,14 @@ from trialmon.looks.gate import looks_for
 from trialmon.looks.models import Look
 from trialmon.planning.panel import panel as design_panel
 from trialmon.trials.models import Member
-from trialmon_analyses.blocks import Block, Table
+from trialmon.ui.sections import Section
+from trialmon_analyses.blocks import Table
 from trialmon_analyses.monitoring import Signal
 from trialmon_analyses.monitoring.finding import Finding
 from trialmon_analyses.monitoring.sentences import totals_table
 
 from .accrual import accrual_chart
 from .timeline import Timeline
-
-
-@dataclass(frozen=True)
-class Section:
-    title: str
-    text: list[Block]
-    charts: list[Block]
-    failure: str = ""
-
-    @classmethod
-    def of(cls, title: str, blocks: Iterable[Block], failure: str = "") -> "Section":
-        section = cls(title, [], [], failure)
-        for block in blocks:
-            (section.charts if hasattr(block, "table") else section.text).append(block)
-        return section
 
 
 @dataclass(frozen=True)
@@ -81,6 +66,4 @@ def results_for(member: Member) -> Results | None:
         Section.of("Against the design", design_panel(member, full)),
         Section.of("Allocation and accrual", [*accrual, *allocation_panel(member, full)]),
     ]
-    return Results(
-        latest, earlier, totals, [s for s in sections if s.text or s.charts or s.failure]
-    )
+    return Results(latest, earlier, totals, list(filter(None, sections)))

@@ -7,6 +7,7 @@ from trialmon.access.roles import Permission
 from trialmon.alerts.inbox import alerts_of
 from trialmon.looks.gate import held_looks, is_busy, latest_signals, progress_for
 from trialmon.looks.models import Look
+from trialmon.planning.panel import panel_is_busy
 from trialmon.trials.models import Member
 from trialmon.trials.pages import page, signed_in, trial_page
 
@@ -50,7 +51,7 @@ def home(request: HttpRequest) -> HttpResponse:
 @trial_page()
 def dashboard(request: HttpRequest, member: Member) -> HttpResponse:
     # Asked first: if the work ends while this page is built, the page must still refresh.
-    context: dict[str, object] = {"busy": is_busy(member)}
+    context: dict[str, object] = {"busy": is_busy(member) or panel_is_busy(member)}
     progress = progress_for(member)
     context |= {"progress": progress, "track": track(member.trial, progress)}
     if member.can[Permission.SEE_RESULTS]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from trialmon.access.models import User
 from trialmon.access.roles import AT_A_SITE, Role
 from trialmon.ledger.uploads import upload
+from trialmon.planning.actions import start_evaluation
 from trialmon.trials.actions import create_trial, lock_protocol
 from trialmon.trials.membership import add_member
 from trialmon.trials.models import Member
@@ -29,6 +30,8 @@ def open_trial(name: str, notice: str, *, randomises: bool | None = None) -> Mem
             site = SITES[0] if role in AT_A_SITE else ""
             add_member(member=member, email=address(role), role=role, site=site)
     lock_protocol(member=member, seen=1, randomises=randomises, acknowledged=True)
+    if member.trial.protocol.scenarios:
+        start_evaluation(member=member, version=member.trial.in_force)
     return member
 
 

@@ -26,9 +26,6 @@ from .verifying import verify
 PATIENCE = timedelta(minutes=10)
 PROBLEMS_KEPT = 200
 
-# Long work shares the designs' queue, where it cannot delay a look.
-app.conf.task_routes[f"{__name__}.*"] = {"queue": "designs"}
-
 
 @receiver(batch_recorded)
 def keep_the_desk_current(trial: Trial, rows: Sequence[Row], **_: Any) -> None:

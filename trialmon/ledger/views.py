@@ -62,18 +62,18 @@ def participants(request: HttpRequest, member: Member) -> HttpResponse:
 @trial_page(Permission.RECORD_OUTCOMES)
 def quick_outcome(request: HttpRequest, member: Member) -> HttpResponse:
     """One click in the list. It returns to the list as it was filtered."""
-    whose = {
-        name: request.POST.get(name, "").replace("\0", "") for name in ("participant", "endpoint")
-    }
-    if not (endpoint := member.trial.protocol.endpoints.get(whose["endpoint"])):
+    who, name = (
+        request.POST.get("participant", "").replace("\0", ""),
+        request.POST.get("endpoint", ""),
+    )
+    if not (endpoint := member.trial.protocol.endpoints.get(name)):
         raise Http404
     form = OutcomeForm(request.POST, endpoint=endpoint)
     with refusals_as_messages(request):
         if not form.is_valid():
             raise Refusal("That is not an outcome of this endpoint.")
-        actions.record_outcome(member=member, **whose, **form.facts)
-        told = "Recorded {endpoint} for {participant}: {outcome}."
-        messages.success(request, told.format(**whose, **form.cleaned_data))
+        actions.record_outcome(member=member, participant=who, endpoint=name, **form.facts)
+        messages.success(request, f"Recorded {name} for {who}: {form.cleaned_data['outcome']}.")
     return redirect(
         f"{reverse('participants', args=[member.trial.public_id])}?{request.GET.urlencode()}"
     )

@@ -1,21 +1,19 @@
 """Looks that the statistician starts."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 from django.db import transaction
 
 from trialmon.access.roles import Permission
-from trialmon.ledger.reading import Ledger
 from trialmon.trials.history import given_reason
 from trialmon.trials.models import Member
 from trialmon_analyses.monitoring.cut import Cut
 from trialmon_analyses.monitoring.schedule import Place, between_looks, declared_final, due_look
 from trialmon_analyses.problems import Refusal
 
-from .cuts import cut_for, freeze
 from .models import Look, Watch
-from .watching import Review, check_for_looks, start
+from .starting import start, successor
+from .watching import Review, check_for_looks
 
 
 def _hold(member: Member, reason: str, placed: Callable[[Review, Cut], Place]) -> Look:
@@ -66,20 +64,11 @@ def declare_final(*, member: Member, reason: str) -> Look:
 def rerun(*, member: Member, look: Look, reason: str) -> Look:
     """Run a look again, on the same outcomes as corrected and no new ones. Both stay."""
     member.require(Permission.MANAGE)
-    trial, ledger = member.trial, Ledger(member.trial)
+    trial = member.trial
     if look.trial_id != trial.pk or not look.finished_at:
         raise Refusal("Only a finished look of this trial can be run again.")
-    same = ("version", "kind", "batch", "day", "replay", "row_limit", "dropped")
-    again = Look(
-        trial=trial,
-        corrected_to=trial.batches,
-        supersedes=look,
-        started_by=member,
-        reason=given_reason(reason, "for running the look again"),
-        **{name: getattr(look, name) for name in same},
-    )
-    cut = cut_for(again, ledger)
-    freeze(again, cut, replace(look.place, count=cut.count(look.protocol)), ledger)
+    reason = given_reason(reason, "for running the look again")
+    again = successor(look, corrected_to=trial.batches, started_by=member, reason=reason)
     with transaction.atomic():
         Watch.objects.select_for_update().get(trial=trial)
         if Look.objects.filter(supersedes=look).exists():

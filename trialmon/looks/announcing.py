@@ -62,6 +62,8 @@ def announce(look: Look) -> None:
     trial, original = look.trial, look.supersedes_id is None
     if look.kind == "harm_check" and original and not _is_news(look):
         return
+    if look.follows_a_drop and look.signal == Signal.CONTINUE:
+        return
     message, path = _of_look(look), look.get_absolute_url()
     if look.replay and original:
         replayed = trial.looks.filter(replay=True, supersedes=None)

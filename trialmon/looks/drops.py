@@ -1,7 +1,7 @@
 """Dropping one arm of many: on a look's advice, by the statistician or by the protocol."""
 
 from django.db import transaction
-from django.db.models import F
+from django.db.models import F, Q
 
 from trialmon.access.roles import Permission
 from trialmon.trials.history import given_reason, log
@@ -9,6 +9,7 @@ from trialmon.trials.models import Member, Trial
 from trialmon_analyses.problems import Refusal
 
 from .models import Drop, Look, Watch
+from .starting import start, successor
 
 
 def dropped_arms(trial: Trial) -> list[str]:
@@ -49,15 +50,29 @@ def drop_arm(*, member: Member, arm: str, reason: str) -> Drop:
         raise Refusal(f"The latest look does not advise dropping {arm}, or it is already dropped.")
     if not _leaves_an_arm(trial, arm):
         raise Refusal(f"{arm} is the last arm on trial. Stop the trial instead.")
-    return _drop(trial, look, arm, member, reason)
+    drop = _drop(trial, look, arm, member, reason)
+    if advised == [arm]:
+        _judge_again(look)
+    return drop
+
+
+def _judge_again(look: Look) -> None:
+    """As a design does: among the arms that are left, another may lose, or the last may win."""
+    trial = look.trial
+    overtaken = trial.looks.filter(Q(kind="planned", index__gt=look.index) | Q(supersedes=look))
+    if not look.replay and not overtaken.exists():
+        start([successor(look, dropped=dropped_arms(trial))])
 
 
 def drop_by_protocol(look: Look) -> None:
-    """In the transaction that finishes a look. A replay, or a look run again, only advises."""
-    if look.replay or look.supersedes_id or not (arms := look.arms_with("drop", automatic=True)):
+    """In the transaction that finishes a look. A replay, or a corrected look, only advises."""
+    arms = look.conclusion.automatic_drops
+    if not arms or look.replay or (look.supersedes_id and not look.follows_a_drop):
         return
     trial = look.trial
     _hold(trial)
     for arm in arms:
         if arm not in dropped_arms(trial) and _leaves_an_arm(trial, arm):
             _drop(trial, look, arm)
+    if set(look.conclusion.drops) <= set(dropped_arms(trial)):
+        _judge_again(look)

@@ -129,14 +129,19 @@ class Look(models.Model):
         done = self.works.filter(done=True).order_by("id").values_list("finding", flat=True)
         return [Finding.model_validate(each) for each in done]
 
-    def arms_with(self, signal: str, *, automatic: bool = False) -> list[str]:
+    def arms_with(self, signal: str) -> list[str]:
         """The arms that gave the look its signal, if it is this one and there are many arms."""
         if self.signal != signal or len(self.protocol.arms) < 3:
             return []
-        rules = self.protocol.rules
-        fired = [each for each in self.conclusion.fired if each.signal == signal]
-        named = {each.arm for each in fired if rules[each.rule - 1].automatic or not automatic}
+        if signal == "drop":
+            return self.conclusion.drops
+        named = {each.arm for each in self.conclusion.fired if each.signal == signal}
         return [arm for arm in self.protocol.arms if arm in named]
+
+    @property
+    def follows_a_drop(self) -> bool:
+        """Whether it is its predecessor judged again, among the arms that a drop left."""
+        return self.supersedes is not None and self.supersedes.dropped != self.dropped
 
 
 class Drop(AppendOnly):

@@ -15,6 +15,7 @@ from trialmon.trials.models import Trial
 
 from .computing import compute, finish_look
 from .models import Look, Watch, Work
+from .starting import look_started
 from .watching import check_for_looks
 
 #: How long work may wait in the broker before its message is taken to be lost.
@@ -34,6 +35,14 @@ def start_watching(trial: Trial, **_: Any) -> None:
 @receiver(batch_recorded)
 def review_new_data(trial: Trial, **_: Any) -> None:
     enqueue(review, trial.pk)
+
+
+@receiver(look_started)
+def compute_new_look(look: Look, works: list[Work], **_: Any) -> None:
+    for work in works:
+        enqueue(compute, work.pk)
+    if not works:
+        enqueue(finish_look, look.pk)
 
 
 @swept

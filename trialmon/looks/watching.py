@@ -1,49 +1,30 @@
 """Starting the looks that fall due, batch by batch, however late a worker gets to them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from datetime import date
 from zoneinfo import ZoneInfo
 
 from django.db import transaction
 from django.forms import model_to_dict
 
-from trialmon.background.celery import enqueue
 from trialmon.ledger.models import Batch
 from trialmon.ledger.reading import Ledger
-from trialmon.trials.history import log
 from trialmon.trials.models import Trial
 from trialmon_analyses.monitoring.cut import Cut, cut_of
 from trialmon_analyses.monitoring.replay import replay
 from trialmon_analyses.monitoring.schedule import Place, between_looks, due_look
 
 from . import announcing
-from .computing import compute, finish_look
 from .cuts import cut_for, freeze
 from .drops import dropped_arms
-from .models import Look, Watch, Work
+from .models import Look, Watch
+from .starting import start
 
 
 def latest_planned(trial: Trial) -> Place | None:
     looks = trial.looks.standing().filter(kind="planned").only("trial", "stored_place")
     latest = looks.order_by("index").last()
     return latest.place if latest else None
-
-
-def start(looks: Sequence[Look]) -> None:
-    """Store frozen looks with their work, inside the caller's transaction."""
-    for look in looks:
-        look.save()
-        protocol = look.protocol
-        names = protocol.harm_analyses if look.kind == "harm_check" else protocol.look_analyses
-        for work in Work.objects.bulk_create(Work(look=look, analysis=name) for name in names):
-            enqueue(compute, work.pk)
-        if not names:
-            enqueue(finish_look, look.pk)
-        if look.kind != "harm_check":
-            what = (
-                f"{'Ran again' if look.supersedes else 'Started'}: {look}, on batch {look.batch}."
-            )
-            log(look.started_by or look.trial, what, look.reason, closed=True)
 
 
 class Review:

@@ -67,9 +67,7 @@ def notes(look: Look) -> Iterator[str]:
         if any(arm.lost for arm in arms):
             yield lost_policy(look.protocol, endpoint)
     if look.dropped:
-        yield f"Dropped before this look, and tried by no rule: {listed(look.dropped)}."
-    for drop in look.drops.select_related("by__user") if look.signal == Signal.DROP else ():
-        yield f"{drop} has been dropped, by {drop.by or 'the protocol'}."
+        yield f"Dropped, and so tried by no rule: {listed(look.dropped)}."
     yield from _reasons(look)
 
 
@@ -77,7 +75,12 @@ def _reasons(look: Look) -> Iterator[str]:
     """With those of the looks it replaces: the reason for a final look is shown for good."""
     if look.supersedes:
         yield from _reasons(look.supersedes)
-        yield f"Run again by {look.started_by}: “{look.reason}”"
+        if look.follows_a_drop:
+            yield "This is the same cut, judged again among the arms that are left."
+        else:
+            yield f"Run again by {look.started_by}: “{look.reason}”"
     elif look.reason:
         what = "Declared final" if look.kind == "planned" else "Held"
         yield f"{what} by {look.started_by}: “{look.reason}”"
+    for drop in look.drops.select_related("by__user") if look.signal == Signal.DROP else ():
+        yield f"{drop} has been dropped, by {drop.by or 'the protocol'}."

@@ -1,26 +1,11 @@
-"""Blocks, arranged for the pages."""
+"""A long table in strips, for print."""
 
 import math
-from collections.abc import Iterable
-from dataclasses import dataclass
 
-from trialmon_analyses.blocks import Block, Chart, Table
+from trialmon_analyses.blocks import Table
 
 #: A map's table is cut into strips that stand side by side, and fit a printed page under it.
 _STRIPS_ACROSS, _MOST_ROWS = 2, 42
-
-
-@dataclass(frozen=True)
-class Section:
-    title: str
-    text: list[Block]
-    charts: list[Chart]
-
-    @classmethod
-    def of(cls, title: str, blocks: Iterable[Block]) -> "Section":
-        blocks = list(blocks)
-        charts = [each for each in blocks if isinstance(each, Chart)]
-        return cls(title, [each for each in blocks if not isinstance(each, Chart)], charts)
 
 
 def strips(table: Table) -> list[Table]:

@@ -10,6 +10,7 @@ from trialmon.access.roles import Permission
 from trialmon.trials.models import Member, ProtocolVersion
 from trialmon.trials.pages import back_to, page, trial_page
 from trialmon.ui.forms import bound, refusals_as_messages, refusals_on
+from trialmon.ui.sections import Section
 from trialmon_analyses.design import calibration_blocks, comparison_blocks, decision_tables
 from trialmon_analyses.design.report import design_sections, how_found
 from trialmon_analyses.monitoring.sentences import describe_protocol
@@ -19,7 +20,7 @@ from . import actions
 from .answer import engine_used, headlines
 from .comparing import designs_for
 from .forms import CalibrationForm, ComparisonForm, EvaluationForm
-from .layout import Section, strips
+from .layout import strips
 from .live import live_blocks, live_runs_for
 from .models import Run, Runs
 

@@ -10,6 +10,10 @@ APPS = [
     "planning",
     "dashboard",
     "workbench",
+    "editor",
+    "imports",
+    "exports",
+    "api",
 ]
 
 urlpatterns = [path("", include(f"trialmon.{app}.urls")) for app in APPS]

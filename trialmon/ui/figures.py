@@ -93,7 +93,7 @@ def _trace(series: Series, rank: int) -> Spec:
 def _axis(axis: Axis) -> Spec:
     scale: dict[str, Spec] = {
         "probability": {"range": [0, 1], "dtick": 0.25},
-        "log": {"type": "log"},
+        "log": {"type": "log", "minorloglabels": "complete"},
         "date": {"type": "date"},
         "category": {"type": "category"},
     }

@@ -1,0 +1,1 @@
+"""Users' files: mapping their columns, previewing them, and storing them."""

@@ -1,0 +1,37 @@
+"""Storing a frozen look with its work. Call these inside the transaction that decides on it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from django.dispatch import Signal
+
+from trialmon.ledger.reading import Ledger
+from trialmon.trials.history import log
+
+from .cuts import cut_for, freeze
+from .models import Look, Work
+
+#: Sent with `look` and its `works`, which the workers then take up.
+look_started = Signal()
+
+
+def start(looks: Sequence[Look]) -> None:
+    for look in looks:
+        look.save()
+        protocol = look.protocol
+        names = protocol.harm_analyses if look.kind == "harm_check" else protocol.look_analyses
+        works = Work.objects.bulk_create(Work(look=look, analysis=name) for name in names)
+        look_started.send(Look, look=look, works=works)
+        if look.kind != "harm_check":
+            what = "Ran again" if look.supersedes else "Started"
+            by = look.started_by or look.trial
+            log(by, f"{what}: {look}, on batch {look.batch}.", look.reason, closed=True)
+
+
+def successor(look: Look, **changes: object) -> Look:
+    """A frozen look that supersedes this one, on its cut but for the changes."""
+    same = ("trial", "version", "kind", "batch", "day", "replay", "row_limit", "corrected_to")
+    fields = {name: getattr(look, name) for name in (*same, "dropped")}
+    again, ledger = Look(supersedes=look, **fields | changes), Ledger(look.trial)
+    cut = cut_for(again, ledger)
+    return freeze(again, cut, replace(look.place, count=cut.count(look.protocol)), ledger)

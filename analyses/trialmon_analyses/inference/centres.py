@@ -67,20 +67,22 @@ class Likelihoods:
         slopes = np.diff(self.table[[0, 1, -2, -1]], axis=0)[::2] / _STEP
         found: Floats = (effects - inside)[:, None] * slopes[(effects > 0).astype(int)]
         points = np.arange(_STENCIL)
+        used = self.table[first.min() : first.max() + _STENCIL]
+        weights = np.zeros((len(effects), len(used)))
         for point in points:
             others = np.delete(points, point)
             weight = (((place - first)[:, None] - others) / (point - others)).prod(axis=1)
-            found += weight[:, None] * self.table[first + point]
-        return found
+            weights[np.arange(len(effects)), first - first.min() + point] = weight
+        return found + weights @ used
 
 
 def _log_sums(ways: Floats, excess: Counts) -> Floats:
     """log Σ exp(ways + excess × effect) at each point of the table, a few points at a time."""
     sums = []
     for effects in np.array_split(_TABLE, min(len(ways) // 500 + 1, len(_TABLE))):
-        logs = ways + effects[:, None] * excess
-        top = logs.max(axis=1)
-        sums.append(top + np.log(np.exp(np.maximum(logs - top[:, None], -50)).sum(axis=1)))
+        logs = ways[:, None] + excess[:, None] * effects
+        top = logs.max(axis=0)
+        sums.append(top + np.log(np.exp(np.maximum(logs - top, -50)).sum(axis=0)))
     return np.concatenate(sums)
 
 
@@ -256,8 +258,8 @@ class Hierarchy:
 
     def effects_below(self, x: Floats | float) -> Floats:
         """By (x, group): the probability that the group's effect is below x."""
-        parts = [_share_below(x, nodes, step) @ masses for nodes, step, masses in self._effects]
-        return as_probability(np.sum(parts, axis=0))
+        parts = (_share_below(x, nodes, step) @ masses for nodes, step, masses in self._effects)
+        return as_probability(np.asarray(sum(parts)))
 
     def effect_quantiles(self, levels: Sequence[float]) -> Floats:
         """By (level, group), for levels from 0.01 to 0.99."""

@@ -38,9 +38,11 @@ def log_rank(time: Floats, event: Flags, on_arm: Flags) -> LogRank:
     # arm, so that a plain sort carries them along and puts events first among ties.
     keys = time.view(np.int64) & _TIME
     keys |= (np.logical_not(event) | (time < 0)) * np.int8(_CENSORED) + on_arm.astype(np.int8)
-    keys = np.sort(keys.reshape(math.prod(batch), size)).ravel()
-    arm_before = np.concatenate([[0], np.cumsum(keys & _ON_ARM)])
-    places = np.flatnonzero(keys & _CENSORED == 0)
+    keys.sort()
+    keys = keys.ravel()
+    last_bits, arm_before = keys.astype(np.uint8), np.zeros(len(keys) + 1, np.int64)
+    np.cumsum(last_bits & _ON_ARM, out=arm_before[1:], dtype=np.int64)
+    places = np.flatnonzero(last_bits & _CENSORED == 0)
     trial, times = places // max(size, 1), keys[places] & _TIME
     new = (np.diff(times, prepend=-1) != 0) | (np.diff(trial, prepend=-1) != 0)
     tied = np.diff(np.flatnonzero(new), append=len(places))

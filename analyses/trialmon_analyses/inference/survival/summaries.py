@@ -172,4 +172,4 @@ class Median(Summary):
 
     @property
     def kinks(self) -> Floats:
-        return np.log(np.array(self.hazards.breaks, float))
+        return np.array([math.log(each) for each in self.hazards.breaks])

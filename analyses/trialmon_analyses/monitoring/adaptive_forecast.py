@@ -8,10 +8,11 @@ import numpy as np
 from ..allocation import NO_ARM, Latest, Results, Standing
 from ..allocation.induction import exact_chance
 from ..allocation.outlook import Outlook, draw_rates
-from ..allocation.sampling import sampled_chance, work_of_asking
+from ..allocation.sampling import work_of_asking
 from ..inference import Claim, Counts, Flags, Rate
 from ..inference.basics import distinct
 from ..inference.edge import FinalCounts, two_arm_edge
+from ..inference.sampling import sampled_chance
 from ..phrasing import spoken
 from .contract import Context, Estimate
 from .standing import standing_of

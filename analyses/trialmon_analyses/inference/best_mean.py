@@ -33,7 +33,7 @@ class _Grade:
 
 _ONE_LOOK = _Grade(np.linspace(-7, 7, 15), 6, 32, 16)
 _HEAVY_TAILS = _Grade(np.linspace(-7, 7, 57), 8, 0, 0)
-_BATCH = _Grade(np.array([-5, -2.8, -1, 1, 2.8, 5]), 3, 5, 3)
+_BATCH = _Grade(np.array([-5, -2.8, -1, 1, 2.8, 5]), 3, 5, 5)
 
 
 def _highest(

@@ -74,7 +74,7 @@ def _chance(lead: Floats, reach: Floats, bar: Floats, df: Floats, more: Floats) 
 
     def where_bar_is(height: Floats) -> Floats:
         excess = np.square(height / np.maximum(bar, 1e-100)) - 1
-        return np.clip(np.log(np.maximum(excess, 1e-300)), low, high)
+        return np.asarray(np.clip(np.log(np.maximum(excess, 1e-300)), low, high))
 
     # The arc vanishes at the top, and has a kink where it first reaches an infinite T.
     top = where_bar_is(np.hypot(lead, reach))

@@ -113,7 +113,7 @@ class SuperiorityParameter(Parameter):
         if not shape and not any(to_come):
             bounds = (goal.cut, np.inf) if goal.side == "above" else (-np.inf, goal.cut)
             sure = self._chance(context, *bounds, [goal.guarantee])
-            undecided = abs(sure.value - goal.guarantee) < TOO_CLOSE * sure.error
+            undecided = abs(float(sure.value) - goal.guarantee) < TOO_CLOSE * float(sure.error)
             return Estimate(np.nan if undecided else float(sure.value >= goal.guarantee))
         arms = [
             np.broadcast_to(each, (*shape, size)).reshape(-1, size)

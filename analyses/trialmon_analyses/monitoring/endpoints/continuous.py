@@ -149,7 +149,7 @@ class Continuous(Endpoint):
         return end * (1 + np.arange(size) % 2 / 1000)
 
     def typical_extra(self, size: int) -> Floats:
-        return np.arange(size) % 3.0
+        return np.arange(size, dtype=float) % 3
 
     def describe_type(self) -> str:
         if self.baseline:

@@ -10,7 +10,7 @@ from trialmon_analyses.design import evaluate_scenario
 from trialmon_analyses.monitoring import Protocol, analyse, read_protocol
 from trialmon_analyses.tables import read_records
 
-from .spending import in_r
+from ._r import in_r
 from .timing import Row, best_time
 
 EXAMPLES = Path(__file__).parents[1] / "examples"

@@ -89,7 +89,7 @@ def record_outcome(
 ) -> Proposal:
     """Record an outcome or a loss. Changing one that was recorded takes a reason."""
     member.require(Permission.RECORD_OUTCOMES)
-    if endpoint not in member.trial.protocol.endpoints:
+    if endpoint not in member.trial.protocol.entered:
         raise Refusal(f'"{endpoint}" is not an endpoint of this trial.')
     row = Outcome(
         key=key_of(participant),

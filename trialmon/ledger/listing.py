@@ -57,7 +57,7 @@ def search(member: Member, text: str, *, pending_only: bool) -> QuerySet[Enrolme
         settled = Outcome.objects.current(member.trial).exclude(state=State.PENDING)
         mine = settled.filter(key=OuterRef("key"))
         awaited = Q()
-        for name in member.trial.protocol.endpoints:
+        for name in member.trial.protocol.entered:
             awaited |= ~Q(Exists(mine.filter(endpoint=name)))
         rows = rows.filter(awaited, in_error=False)
     return rows
@@ -81,7 +81,7 @@ def listed(member: Member, rows: Iterable[Enrolment]) -> list[Listed]:
             row.site,
             row.date,
             row.in_error,
-            {name: shown(row.key, name) for name in protocol.endpoints},
+            {name: shown(row.key, name) for name in protocol.entered},
         )
         for row in people
     ]

@@ -150,10 +150,15 @@ def _compare_outcome(
     proposal: Proposal, protocol: Protocol, participant: str, before: Outcome | None, after: Outcome
 ) -> None:
     old = before or Outcome(state=State.PENDING, value=0.0)
+    endpoint = protocol.endpoints[after.endpoint]
     if _facts(old) == _facts(after):
         return
     if old.state == State.PENDING and old.extra in {None, after.extra}:
         proposal.additions["new value" if after.state == State.PENDING else "new outcome"] += 1
+    elif old.state == after.state == State.KNOWN and endpoint.is_follow_up(
+        old.numbers, after.numbers
+    ):
+        proposal.additions["longer follow-up"] += 1
     else:
         subject = f"{participant}, {spoken(after.endpoint)}"
         words = (_in_full(protocol, each) for each in (old, after))

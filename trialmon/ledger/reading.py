@@ -76,7 +76,7 @@ class Ledger:
         types = {"key": object, "batch__number": int, "state": int, "day": DAYS}
         types |= {"value": float, "extra": float}
         position, found = self._enrolments["position"], {}
-        for name in self.protocol.endpoints:
+        for name in self.protocol.entered:
             rows = _columns(Outcome.objects.filter(trial=self.trial, endpoint=name), types)
             # Someone enrolled between the two queries is in a batch that nobody asked for yet.
             rows["subject"] = np.array([position.get(key, -1) for key in rows["key"]], int)

@@ -95,7 +95,7 @@ def participant(request: HttpRequest, member: Member) -> HttpResponse:
     row = get_object_or_404(visible_to(member), key=key_of(_typed(request, "id")))
     [person] = listing.listed(member, [row])
     outcome_forms = {}
-    for index, (name, endpoint) in enumerate(member.trial.protocol.endpoints.items()):
+    for index, (name, endpoint) in enumerate(member.trial.protocol.entered.items()):
         about = {"endpoint": endpoint, "recorded": person.outcomes[name].row}
         outcome_forms[name] = form = bound(OutcomeForm, request, f"o{index}", **about)
         if form.is_valid():

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..allocation import NO_ARM, Latest
 from ..inference import Counts
+from .adverse_events import Severity
 from .endpoints import Binary, Count, Endpoint, Totals
 from .protocol import Protocol
 from .records import DatedTotals, Dates, Mask, Outcomes, Participants, Records, State
@@ -99,8 +100,12 @@ def cut_of(protocol: Protocol, records: Records, on: date | None, *, path: bool 
     day = np.datetime64(on or date.max, "D")
     late = records.enrolled > day
     present = records.take(~late) if late.any() else records
+    present = replace(present, adverse_events=present.adverse_events.of(present.ids, on))
     counting, at_once = {}, {}
     for name, endpoint in protocol.endpoints.items():
+        if severity := endpoint.logged_severity:
+            counting[name] = _from_log(present, severity)
+            continue
         outcomes = present.outcomes[name]
         outcomes = replace(
             outcomes, state=np.where(outcomes.dated > day, State.PENDING, outcomes.state)
@@ -121,6 +126,12 @@ def cut_of(protocol: Protocol, records: Records, on: date | None, *, path: bool 
         latest=_latest(protocol, rows),
         last_pending=_last_pending(protocol, rows),
     )
+
+
+def _from_log(rows: Participants, severity: Severity) -> Outcomes:
+    """Everyone enrolled is at risk, and has had no event unless the log has one."""
+    affected = rows.adverse_events.affected(severity)
+    return Outcomes.known(np.array([each.casefold() in affected for each in rows.ids], float))
 
 
 def known_and_good(protocol: Protocol, rows: Participants, name: str) -> tuple[Mask, Mask]:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..inference import Counts, Floats
+from .adverse_events import Log
 from .endpoints import Totals
 
 Dates = NDArray[np.datetime64]
@@ -61,6 +62,9 @@ class Participants:
     site: Texts
     enrolled: Dates
     outcomes: Mapping[str, Outcomes]
+    #: Further columns of text by which participants are grouped, such as sex or region.
+    groups: Mapping[str, Texts] = field(default_factory=dict)
+    adverse_events: Log = field(default_factory=Log)
 
     @classmethod
     def numbered(cls, arm: Counts, values: Mapping[str, Floats]) -> Self:
@@ -80,7 +84,8 @@ class Participants:
     def take(self, rows: Mask | Counts) -> Self:
         outcomes = {name: each.take(rows) for name, each in self.outcomes.items()}
         columns = (self.ids[rows], self.arm[rows], self.site[rows], self.enrolled[rows])
-        return type(self)(*columns, outcomes)
+        groups = {name: each[rows] for name, each in self.groups.items()}
+        return type(self)(*columns, outcomes, groups, self.adverse_events)
 
 
 @dataclass(frozen=True)

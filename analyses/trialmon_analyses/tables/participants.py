@@ -24,7 +24,7 @@ def columns_of(protocol: Protocol, *, need_ids: bool) -> Iterator[tuple[str, boo
     for name in ("participant", "arm", "site", "enrolled"):
         mapped = getattr(columns, name).column
         yield mapped or name, bool(mapped or needed.get(name))
-    for name in protocol.endpoints:
+    for name in protocol.entered:
         mapping = columns.outcome(name)
         yield from ((column, True) for column in reader_of(protocol, name).columns())
         if mapping.date and mapping.date.column:
@@ -85,7 +85,7 @@ def read_participants(protocol: Protocol, data: bytes, *, need_ids: bool = False
     arms = cells.arms()
     sites = cells.read(columns.site.column or "site", _label)
     enrolled = cells.dates(columns.enrolled, "enrolled")
-    outcomes = {name: reader_of(protocol, name).read(cells) for name in protocol.endpoints}
+    outcomes = {name: reader_of(protocol, name).read(cells) for name in protocol.entered}
     dated = {name: cells.dates(columns.outcome(name).date or DateColumn()) for name in outcomes}
     facts: dict[str, list[Any]] = {"arm": arms, "site": sites, "date of enrolment": enrolled}
     facts |= {f"{name} outcome": each for name, each in outcomes.items()}

@@ -17,6 +17,7 @@ from ...inference import Counts, Floats
 from ...phrasing import listed, spoken
 from ...problems import Problem, suggestion
 from ...settings import ALL_ARMS, Settings
+from ..adverse_events import Severity
 from .entry import OutcomeField, TallyField
 
 Count = int | Counts
@@ -76,6 +77,15 @@ class Endpoint(Settings):
     has_events: ClassVar[bool] = False
     #: The keys that it takes under `[columns]`, beside those that every type takes.
     column_keys: ClassVar[tuple[str, ...]] = ()
+
+    @property
+    def logged_severity(self) -> Severity | None:
+        """Set if its outcomes come from the log of adverse events, and so are never entered."""
+        return None
+
+    def is_follow_up(self, before: tuple[float, float], after: tuple[float, float]) -> bool:
+        """Whether a known outcome's new numbers add to the old ones, and correct nothing."""
+        return False
 
     @property
     def counts_at_once(self) -> bool:

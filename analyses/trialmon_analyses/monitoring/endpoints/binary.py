@@ -14,6 +14,7 @@ from ...inference.priors import effective_sample_size, robustified
 from ...phrasing import as_written, listed, number
 from ...problems import Problem
 from ...settings import ALL_ARMS, Number, Probability, Settings
+from ..adverse_events import Severity
 from .base import Count, Endpoint, Totals, by_arm_problems
 from .entry import OutcomeField, TallyField
 
@@ -108,6 +109,8 @@ class Binary(Endpoint):
     prior: dict[str, Prior] = Field(default_factory=_jeffreys_for_all)
     #: For a trial of one arm: what is known of the rate that it is compared with.
     historical: Beta | None = None
+    #: Whether a participant has had an adverse event of this kind, by the log of them.
+    from_log: Severity | None = None
 
     totals_type: ClassVar[Any] = BinaryTotals
     has_events = True
@@ -142,6 +145,10 @@ class Binary(Endpoint):
         """The prior apart from the stopping rules. An analysis asks `Question.prior_of`."""
         stated = self._stated_prior(arm)
         return JEFFREYS if isinstance(stated, str) else stated.distribution
+
+    @property
+    def logged_severity(self) -> Severity | None:
+        return self.from_log
 
     @property
     def outcome_form(self) -> tuple[OutcomeField, ...]:

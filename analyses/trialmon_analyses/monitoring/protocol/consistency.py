@@ -53,10 +53,24 @@ def _in_endpoints(protocol: Protocol) -> Iterator[Problem]:
         place = f"endpoints.{name}"
         if name in Columns.model_fields or name in Scenario.model_fields:
             yield Problem(place, f'"{name}" is reserved. Give the endpoint another name.')
+        if endpoint.logged_severity:
+            yield from (Problem(f"{place}.from_log", each) for each in _log_faults(protocol, name))
         if endpoint.window_days and protocol.entry == "totals":
             cause = "A window needs each participant's date of enrolment, which totals lack."
             yield Problem(f"{place}.window_days", cause)
         yield from (problem.within(place) for problem in endpoint.problems(protocol.arms))
+
+
+def _log_faults(protocol: Protocol, name: str) -> Iterator[str]:
+    endpoint = protocol.endpoints[name]
+    if name == protocol.primary:
+        yield "The primary endpoint is entered, not logged. Put this one after it."
+    if protocol.entry == "totals":
+        yield "The log of adverse events is by participant, which totals are not."
+    if endpoint.better != "lower":
+        yield 'Fewer adverse events are better, so give better = "lower".'
+    if endpoint.window_days or endpoint.lost == "worst":
+        yield "Logged events count at once among all enrolled, with no window and nobody lost."
 
 
 def _in_columns(protocol: Protocol) -> Iterator[Problem]:

@@ -68,6 +68,11 @@ class Protocol(Settings):
         return next(iter(self.endpoints))
 
     @property
+    def entered(self) -> dict[str, Endpoint]:
+        """The endpoints whose outcomes people enter, and files hold."""
+        return {name: each for name, each in self.endpoints.items() if not each.logged_severity}
+
+    @property
     def ratio(self) -> tuple[int, ...]:
         return self.allocation.ratio or (1,) * len(self.arms)
 

@@ -1,0 +1,44 @@
+"""The log of adverse events: any number for each participant."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import date
+from typing import Literal, Self
+
+#: Which events of the log an endpoint counts.
+Severity = Literal["serious", "severe", "any"]
+GRADES = range(1, 6)
+SEVERE_FROM_GRADE = 3
+
+
+@dataclass(frozen=True)
+class AdverseEvent:
+    participant: str
+    term: str
+    grade: int
+    serious: bool
+    date: date
+
+    @property
+    def key(self) -> tuple[str, str, date]:
+        """Two reports of one term for one participant on one day are of the same event."""
+        return self.participant.casefold(), self.term.casefold(), self.date
+
+    def is_at_least(self, severity: Severity) -> bool:
+        severe = self.grade >= SEVERE_FROM_GRADE
+        return {"serious": self.serious, "severe": severe, "any": True}[severity]
+
+
+@dataclass(frozen=True)
+class Log:
+    events: tuple[AdverseEvent, ...] = ()
+
+    def of(self, participants: Iterable[str], until: date | None) -> Self:
+        """The events of these participants, up to a date."""
+        known = {each.casefold() for each in participants} if self.events else set()
+        theirs = (each for each in self.events if each.participant.casefold() in known)
+        return type(self)(tuple(each for each in theirs if not until or each.date <= until))
+
+    def affected(self, severity: Severity) -> set[str]:
+        """The ids, in folded case, of those with such an event."""
+        return {each.key[0] for each in self.events if each.is_at_least(severity)}

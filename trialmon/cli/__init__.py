@@ -23,8 +23,8 @@ def _parser() -> argparse.ArgumentParser:
     serve.add_argument("--port", type=int, default=8000, help="default: %(default)s")
 
     analyse = commands.add_parser("analyse", help="one look at a data file, or its whole history")
-    analyse.add_argument("protocol", type=Path, help="a protocol, in TOML")
-    analyse.add_argument("data", type=Path, help="a CSV file")
+    analyse.add_argument("protocol", type=Path, help="a protocol in TOML, or a look's bundle")
+    analyse.add_argument("data", type=Path, nargs="?", help="a CSV file")
     which = analyse.add_mutually_exclusive_group()
     which.add_argument("--replay", action="store_true", help="every look the data have reached")
     which.add_argument("--final", action="store_true", help="declare this look the final one")

@@ -27,11 +27,14 @@ from trialmon_analyses.phrasing import capitalised, spoken
 from trialmon_analyses.problems import Refusal
 from trialmon_analyses.tables import read_records
 
+from .bundle import reproduce
 from .files import read
 from .terminal import heading, show
 
 
 def run(arguments: Namespace) -> int:
+    if not arguments.data:
+        return reproduce(arguments, _report)
     protocol = read(arguments.protocol, read_protocol)
     records = read(arguments.data, partial(read_records, protocol))
     if arguments.on and arguments.on > protocol.today():

@@ -1,0 +1,28 @@
+"""Version 1 of the API. Within a version, answers gain keys and never lose or change one."""
+
+from django.contrib.auth.decorators import login_not_required
+from ninja import NinjaAPI, Swagger
+
+from ..door import CALLS_A_MINUTE, AccountRate, BearerToken
+from ..errors import HANDLERS
+from . import enrolment, exports, looks, observations, trials, uploads
+
+api = NinjaAPI(
+    title="trialmon",
+    version="1",
+    urls_namespace="api-v1",
+    description=(
+        "A token acts in its owner's role, so it sees and does what they can on the pages."
+        " Make one at [/tokens/](/tokens/). A refusal lists every problem, and stores nothing."
+        f" An account may make {CALLS_A_MINUTE:,} calls a minute."
+    ),
+    auth=BearerToken(),
+    throttle=AccountRate(),
+    # Left to itself, the page would have another host validate the schema.
+    docs=Swagger(settings={"validatorUrl": None, "defaultModelsExpandDepth": 0}),
+    docs_decorator=login_not_required,
+)
+for kind, handler in HANDLERS.items():
+    api.add_exception_handler(kind, handler)
+for module in (trials, enrolment, observations, uploads, looks, exports):
+    api.add_router("", module.calls)

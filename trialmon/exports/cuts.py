@@ -1,0 +1,70 @@
+"""The data of a look, or of the ledger now, as far as a member may see them."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from trialmon.access.roles import Permission
+from trialmon.ledger.participants import key_of, visible_to
+from trialmon.ledger.reading import Ledger
+from trialmon.looks.models import Look
+from trialmon.trials.models import Member
+from trialmon_analyses.monitoring import Protocol
+from trialmon_analyses.monitoring.corrections import as_corrected, same_moment
+from trialmon_analyses.monitoring.records import Participants, State
+from trialmon_analyses.monitoring.replay import Moment
+from trialmon_analyses.tables.bundle import Bundle, Data
+
+from .columns import participants_table, totals_table
+from .files import Table
+
+
+def data_now(member: Member) -> Data:
+    ledger, batch = Ledger(member.trial), member.trial.batches
+    if member.trial.protocol.entry == "totals":
+        return tuple(ledger.tallies(batch))
+    records = ledger.after(batch)
+    assert isinstance(records, Participants)
+    return records
+
+
+def data_of(look: Look) -> tuple[Data, Moment]:
+    """What a look was cut from, and where."""
+    ledger, moment = Ledger(look.trial), Moment(look.day, look.row_limit)
+    records = ledger.after(look.batch)
+    if look.corrected_to is not None:
+        corrected = as_corrected(records, ledger.after(look.corrected_to))
+        records, moment = corrected, same_moment(look.protocol, moment, records, corrected)
+    if isinstance(records, Participants):
+        return records, moment
+    dates = {each.date for each in records if not look.day or each.date <= look.day}
+    tallies = ledger.tallies(look.corrected_to or look.batch)
+    return tuple(each for each in tallies if each.date in dates), moment
+
+
+def as_counted(bundle: Bundle) -> Data:
+    """The data as the look counted them: an outcome that did not count yet is pending."""
+    if not isinstance(recorded := bundle.data, Participants):
+        return bundle.data
+    rows = bundle.cut.rows()
+    position = {name: row for row, name in enumerate(recorded.ids)}
+    theirs = np.array([position[name] for name in rows.ids], int)
+    outcomes = {}
+    for name, each in rows.outcomes.items():
+        # A replay gives dates of its own to outcomes that have none.
+        dated = recorded.outcomes[name].dated[theirs]
+        dated[each.state == State.PENDING] = "NaT"
+        outcomes[name] = replace(each, dated=dated)
+    return replace(rows, outcomes=outcomes)
+
+
+def table_for(member: Member, protocol: Protocol, data: Data) -> Table:
+    if not isinstance(data, Participants):
+        return totals_table(protocol, data)
+    # The order of recording would show where a block ends, so others get the order of ids.
+    if member.site or not member.can[Permission.SEE_ALLOCATION]:
+        keys = [key_of(name) for name in data.ids]
+        visible = set(visible_to(member).values_list("key", flat=True))
+        rows = sorted((key, row) for row, key in enumerate(keys) if key in visible)
+        data = data.take(np.array([row for _, row in rows], int))
+    return participants_table(protocol, data, arms=member.can[Permission.SEE_ARMS])

@@ -38,7 +38,8 @@ def probability(value: float, thresholds: Sequence[float] = ()) -> str:
     if rounded >= 1 or rounded <= 0:
         # A bound must clear the thresholds too: "> 0.9999" says nothing about 0.99999.
         gaps = [abs(each - rounded) for each in thresholds if 0 < each < 1]
-        digits = max([digits, *(math.ceil(-math.log10(gap) - 1e-6) for gap in gaps)])
+        least = max([digits, *(math.ceil(-math.log10(gap) - 1e-6) for gap in gaps)])
+        digits = _digits_needed(value, thresholds, least)
         if round(value, digits) >= 1:
             return f"> {1 - 10**-digits:.{digits}f}"
         if round(value, digits) <= 0:

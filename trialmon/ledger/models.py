@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from trialmon.trials.append_only import AppendOnly
 from trialmon.trials.models import Member, Trial
+from trialmon_analyses.monitoring.adverse_events import AdverseEvent
 from trialmon_analyses.phrasing import as_written, spoken
 
 R = TypeVar("R", bound=models.Model)
@@ -120,6 +121,31 @@ class TotalsEntry(Row):
         names = (*self.trial.protocol.endpoints[self.endpoint].tally_fields, "pending", "lost")
         given = (name for name in names if name in self.counts)
         return ", ".join(f"{spoken(name)} {as_written(self.counts[name])}" for name in given)
+
+
+class AdverseEventEntry(Row):
+    #: The same on every row of one event.
+    identity = models.UUIDField(default=uuid.uuid4)
+    key = models.TextField()
+    participant = models.CharField(max_length=100)
+    term = models.CharField(max_length=200)
+    grade = models.PositiveSmallIntegerField()
+    serious = models.BooleanField()
+    date = models.DateField()
+    in_error = models.BooleanField(default=False)
+
+    objects = Rows["AdverseEventEntry"].as_manager()
+
+    class Meta:
+        indexes = [models.Index(fields=["trial", "key"], name="adverse_events_by_key")]
+
+    def __str__(self) -> str:
+        return f"{self.participant}, {self.term} on {self.date}"
+
+    @property
+    def event(self) -> AdverseEvent:
+        facts = (self.participant, self.term, self.grade, self.serious, self.date)
+        return AdverseEvent(*facts, str(self.identity))
 
 
 class StagedUpload(models.Model):

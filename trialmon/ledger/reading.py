@@ -10,10 +10,11 @@ from django.db.models.functions import Cast
 
 from trialmon.trials.models import Trial
 from trialmon_analyses.inference import Counts
+from trialmon_analyses.monitoring.adverse_events import Log
 from trialmon_analyses.monitoring.records import DAYS, Outcomes, Participants, Records, State
 from trialmon_analyses.monitoring.tallies import Tally, dated_totals
 
-from .models import Enrolment, Outcome, TotalsEntry
+from .models import AdverseEventEntry, Enrolment, Outcome, TotalsEntry
 
 
 def _columns(rows: QuerySet[Any], types: dict[str, Any]) -> dict[str, Any]:
@@ -96,7 +97,17 @@ class Ledger:
             outcomes={
                 name: self._of_endpoint(name, batch).take(subjects) for name in self._outcomes
             },
+            adverse_events=self._log(batch),
         )
+
+    @cached_property
+    def _adverse_events(self) -> list[AdverseEventEntry]:
+        rows = AdverseEventEntry.objects.filter(trial=self.trial).select_related("batch")
+        return list(rows.order_by("id")) if self.protocol.keeps_a_log else []
+
+    def _log(self, batch: int) -> Log:
+        latest = {row.identity: row for row in self._adverse_events if row.batch.number <= batch}
+        return Log(tuple(row.event for row in latest.values() if not row.in_error))
 
     def _of_endpoint(self, name: str, batch: int) -> Outcomes:
         rows, subjects = self._outcomes[name], len(self._enrolments["position"])

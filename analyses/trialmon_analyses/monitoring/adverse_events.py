@@ -18,6 +18,8 @@ class AdverseEvent:
     grade: int
     serious: bool
     date: date
+    #: Stays the same through corrections. Empty for an event read from a file.
+    identity: str = ""
 
     @property
     def key(self) -> tuple[str, str, date]:
@@ -38,6 +40,11 @@ class Log:
         known = {each.casefold() for each in participants} if self.events else set()
         theirs = (each for each in self.events if each.participant.casefold() in known)
         return type(self)(tuple(each for each in theirs if not until or each.date <= until))
+
+    def among(self, earlier: "Log") -> Self:
+        """The events that an earlier log had, as they stand now."""
+        known = {each.identity for each in earlier.events}
+        return type(self)(tuple(each for each in self.events if each.identity in known))
 
     def affected(self, severity: Severity) -> set[str]:
         """The ids, in folded case, of those with such an event."""

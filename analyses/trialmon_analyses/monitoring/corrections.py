@@ -28,7 +28,8 @@ def as_corrected(then: Records, now: Records) -> Records:
             dated=np.where(was_pending, np.datetime64("NaT", "D"), each.dated),
             order=then.outcomes[name].order[rows],
         )
-    return replace(kept, outcomes=outcomes)
+    events = now.adverse_events.among(then.adverse_events)
+    return replace(kept, outcomes=outcomes, adverse_events=events)
 
 
 def same_moment(protocol: Protocol, moment: Moment, then: Records, now: Records) -> Moment:

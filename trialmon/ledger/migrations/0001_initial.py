@@ -109,4 +109,24 @@ class Migration(migrations.Migration):
             model_name='totalsentry',
             constraint=models.UniqueConstraint(condition=models.Q(('supersedes', None)), fields=('trial', 'date', 'endpoint', 'arm'), name='one_first_total'),
         ),
+        migrations.CreateModel(
+            name='AdverseEventEntry',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('identity', models.UUIDField(default=uuid.uuid4)),
+                ('key', models.TextField()),
+                ('participant', models.CharField(max_length=100)),
+                ('term', models.CharField(max_length=200)),
+                ('grade', models.PositiveSmallIntegerField()),
+                ('serious', models.BooleanField()),
+                ('date', models.DateField()),
+                ('in_error', models.BooleanField(default=False)),
+                ('batch', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='ledger.batch')),
+                ('supersedes', models.OneToOneField(null=True, on_delete=django.db.models.deletion.PROTECT, related_name='superseded_by', to='ledger.adverseevententry')),
+                ('trial', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='trials.trial')),
+            ],
+            options={
+                'indexes': [models.Index(fields=['trial', 'key'], name='adverse_events_by_key')],
+            },
+        ),
     ]

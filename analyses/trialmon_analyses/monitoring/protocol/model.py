@@ -73,6 +73,11 @@ class Protocol(Settings):
         return {name: each for name, each in self.endpoints.items() if not each.logged_severity}
 
     @property
+    def keeps_a_log(self) -> bool:
+        """Whether the trial logs adverse events."""
+        return len(self.entered) < len(self.endpoints)
+
+    @property
     def ratio(self) -> tuple[int, ...]:
         return self.allocation.ratio or (1,) * len(self.arms)
 

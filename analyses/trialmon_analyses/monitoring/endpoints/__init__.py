@@ -10,11 +10,16 @@ from .binary import Beta, Binary, BinaryTotals
 from .categorical import Categorical, CategoricalTotals, Dirichlet
 from .continuous import Continuous, ContinuousTotals
 from .entry import OutcomeField, TallyField
+from .events import Events
+from .followed import EventTotals, Followed, Gamma
+from .time_to_event import SurvivalTotals, TimeToEvent
 
 ENDPOINT_TYPES: dict[str, type[Endpoint]] = {
     "binary": Binary,
     "categorical": Categorical,
     "continuous": Continuous,
+    "events": Events,
+    "time_to_event": TimeToEvent,
 }
 
 
@@ -42,7 +47,13 @@ __all__ = [
     "Count",
     "Dirichlet",
     "Endpoint",
+    "EventTotals",
+    "Events",
+    "Followed",
+    "Gamma",
     "OutcomeField",
+    "SurvivalTotals",
     "TallyField",
+    "TimeToEvent",
     "Totals",
 ]

@@ -21,6 +21,8 @@ from ..adverse_events import Severity
 from .entry import OutcomeField, TallyField
 
 Count = int | Counts
+#: A known outcome: its value and its extra.
+Numbers = tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,16 @@ class Totals:
     known: Count
     pending: Count
     lost: Count
+
+    @property
+    def unfinished(self) -> Count:
+        """Those of whom more is still to be learnt."""
+        return self.pending
+
+    @property
+    def evidence(self) -> Count:
+        """How much is known, in the endpoint's `evidence_noun`."""
+        return self.known
 
     def as_json(self) -> dict[str, Any]:
         return {each.name: np.asarray(getattr(self, each.name)).tolist() for each in fields(self)}
@@ -75,6 +87,8 @@ class Endpoint(Settings):
     totals_type: ClassVar[Any] = Totals
     #: Whether its totals count `events`, which looks can go by and harm rules can read at once.
     has_events: ClassVar[bool] = False
+    #: What its information grows with, and a harm rule's `from` counts.
+    evidence_noun: ClassVar[str] = "outcome"
     #: The keys that it takes under `[columns]`, beside those that every type takes.
     column_keys: ClassVar[tuple[str, ...]] = ()
 
@@ -83,9 +97,13 @@ class Endpoint(Settings):
         """Set if its outcomes come from the log of adverse events, and so are never entered."""
         return None
 
-    def is_follow_up(self, before: tuple[float, float], after: tuple[float, float]) -> bool:
+    def is_follow_up(self, before: Numbers, after: Numbers) -> bool:
         """Whether a known outcome's new numbers add to the old ones, and correct nothing."""
         return False
+
+    def as_corrected(self, before: Numbers, after: Numbers) -> Numbers:
+        """An old outcome with any correction made since, and no follow-up added since."""
+        return before if self.is_follow_up(before, after) else after
 
     @property
     def counts_at_once(self) -> bool:
@@ -147,6 +165,11 @@ class Endpoint(Settings):
     def totals(self, values: Floats, extra: Floats, *, pending: int, lost: int) -> Totals:
         """Summarise one arm's known outcomes, under the policy for the lost."""
 
+    def compared(self, totals: Any, arm: Sequence[Floats], control: Sequence[Floats]) -> Totals:
+        """An arm's totals, with whatever takes its values and extras beside the control's."""
+        unchanged: Totals = totals
+        return unchanged
+
     @abstractmethod
     def tallied(self, counts: Mapping[str, Any]) -> Totals:
         """The same, from the tally's fields with `pending` and `lost`."""
@@ -162,6 +185,15 @@ class Endpoint(Settings):
     def describe_type(self) -> str:
         """What follows "It is"."""
         return spoken(self.type)
+
+    def describe_better(self) -> str:
+        """What comes before "is better"."""
+        return "neither direction" if self.better == "neither" else self.better
+
+    def describe_lost(self) -> str:
+        if self.lost == "worst":
+            return "Participants lost to follow-up count as having the worst outcome."
+        return "Participants lost to follow-up are left out of the analysis."
 
     @abstractmethod
     def describe_prior(self, arm: str) -> str:

@@ -64,7 +64,9 @@ class Beta(Settings):
 
     def describe(self) -> str:
         prior = self.distribution
-        names = [f"Beta({as_written(a)}, {as_written(b)})" for a, b in prior.shapes]
+        # A thousands separator would read as a third shape.
+        shapes = [[as_written(each).replace(",", "") for each in pair] for pair in prior.shapes]
+        names = [f"Beta({a}, {b})" for a, b in shapes]
         if len(names) == 1:
             return names[0]
         pairs = zip(names, prior.weights, strict=True)

@@ -19,6 +19,11 @@ def _as_text(code: Any) -> Any:
 Codes = OneOrMany[Annotated[str, BeforeValidator(_as_text)]]
 
 
+def _require_both(yes: object, no: object) -> None:
+    if (yes is None) != (no is None):
+        raise ValueError("Give codes for both `yes` and `no`, or for neither.")
+
+
 class Column(Settings):
     """A column's name, alone or in a table that says more."""
 
@@ -39,6 +44,20 @@ class DateColumn(Column):
     format: Label | None = None
 
 
+class StatusColumn(Column):
+    """Whether a time ended in the event."""
+
+    yes: Codes | None = None
+    no: Codes | None = None
+    #: No event, and no more follow-up to come.
+    lost: Codes | None = None
+
+    @model_validator(mode="after")
+    def _has_both_codes(self) -> Self:
+        _require_both(self.yes, self.no)
+        return self
+
+
 class OutcomeColumn(Column):
     pending: Codes | None = None
     lost: Codes | None = None
@@ -52,6 +71,13 @@ class OutcomeColumn(Column):
     #: A column to subtract, which makes the outcome a change.
     minus: Label | None = None
     decimal: DecimalMark | None = None
+    #: A time to an event is a `time` or a `date` with an `event`; or `event_date` and `last_seen`.
+    time: Label | None = None
+    event: StatusColumn | None = None
+    event_date: DateColumn | None = None
+    last_seen: DateColumn | None = None
+    #: The time at risk that goes with a count of events.
+    exposure: Label | None = None
 
     def problems(self, endpoint: Endpoint) -> Iterator[Problem]:
         fields = endpoint.outcome_form
@@ -60,6 +86,8 @@ class OutcomeColumn(Column):
             yield Problem(key, f"A {spoken(endpoint.type)} endpoint does not take this key.")
         if self.baseline and "baseline" in taken and len(fields) == 1:
             yield Problem("baseline", "To adjust for it, give the endpoint baseline = true.")
+        if "time" in taken:
+            yield from self._time_problems()
         for word in (self.codes or ()) if "codes" in taken else ():
             if word not in fields[0].choices:
                 hint = suggestion(word, fields[0].choices)
@@ -67,9 +95,20 @@ class OutcomeColumn(Column):
 
     @model_validator(mode="after")
     def _has_both_codes(self) -> Self:
-        if (self.yes is None) != (self.no is None):
-            raise ValueError("Give codes for both `yes` and `no`, or for neither.")
+        _require_both(self.yes, self.no)
         return self
+
+    def _time_problems(self) -> Iterator[Problem]:
+        ways = [self.time, self.column, self.date, self.event_date or self.last_seen]
+        if sum(each is not None for each in ways) > 1:
+            yield Problem("", "Give the time in one way: as `time`, `date` or `event_date`.")
+        elif (self.event_date is None) != (self.last_seen is None):
+            yield Problem("", "Give `event_date` and `last_seen` together.")
+        elif self.event_date and self.event:
+            yield Problem("event", "An `event_date` already says who had the event.")
+        for key in ("date", "event_date", "last_seen"):
+            if (dates := getattr(self, key)) and not dates.column:
+                yield Problem(key, "Name its `column`.")
 
 
 class Columns(Settings):

@@ -5,6 +5,7 @@ from django.shortcuts import render
 
 from trialmon.access.roles import Permission
 from trialmon.alerts.inbox import alerts_of
+from trialmon.looks.calendar import calendar_for
 from trialmon.looks.gate import held_looks, is_busy, latest_signals, progress_for
 from trialmon.looks.models import Look
 from trialmon.planning.panel import panel_is_busy
@@ -54,6 +55,7 @@ def dashboard(request: HttpRequest, member: Member) -> HttpResponse:
     context: dict[str, object] = {"busy": is_busy(member) or panel_is_busy(member)}
     progress = progress_for(member)
     context |= {"progress": progress, "track": track(member.trial, progress)}
+    context["calendar"] = calendar_for(member)
     if member.can[Permission.SEE_RESULTS]:
         context["results"] = results_for(member)
     else:

@@ -33,6 +33,8 @@ class Watch(models.Model):
     known = models.PositiveIntegerField(default=0)
     pending = models.PositiveIntegerField(default=0)
     count = models.PositiveIntegerField(default=0)
+    #: The forecast of the coming looks' dates, as blocks.
+    calendar = models.JSONField(default=list)
 
     def __str__(self) -> str:
         return f"after batch {self.batch}"

@@ -13,6 +13,7 @@ from trialmon.ledger.batches import batch_recorded
 from trialmon.trials.actions import protocol_locked
 from trialmon.trials.models import Trial
 
+from .calendar import forecast_dates
 from .computing import compute, finish_look
 from .models import Look, Watch, Work
 from .starting import look_started
@@ -24,7 +25,9 @@ PATIENCE = timedelta(seconds=20)
 
 @app.task
 def review(trial_id: int) -> None:
-    check_for_looks(trial_id)
+    if stored := check_for_looks(trial_id):
+        # Afterwards, so that it can neither delay a look nor stop one.
+        forecast_dates(stored.watch, stored.ledger)
 
 
 @receiver(protocol_locked)

@@ -105,13 +105,18 @@ class Review:
         starts = [rule.from_count for rule in protocol.rules if rule.from_count]
         if not any(sum(arm.known for arm in arms) >= min(starts) for arms in totals):
             return None
-        return [[arm.as_json() for arm in arms] for arms in totals]
+        logged = (
+            sorted(cut.rows().adverse_events.affected("serious")) if protocol.keeps_a_log else []
+        )
+        return [[arm.as_json() for arm in arms] for arms in totals] + [logged]
 
     @transaction.atomic
     def store(self) -> bool:
         """False if another review was stored first, in which case this one is void."""
         watch = self.watch
-        fields = model_to_dict(watch, exclude=["id", "trial"]) | {"turn": watch.turn + 1}
+        fields = model_to_dict(watch, exclude=["id", "trial", "calendar"]) | {
+            "turn": watch.turn + 1
+        }
         if not Watch.objects.filter(pk=watch.pk, turn=watch.turn).update(**fields):
             return False
         start(self.looks)
@@ -120,6 +125,9 @@ class Review:
         return True
 
 
-def check_for_looks(trial_id: int) -> None:
-    while (review := Review(trial_id)).catch_up() and not review.store():
-        pass
+def check_for_looks(trial_id: int) -> Review | None:
+    """The review that was stored, if there was anything to check."""
+    while (review := Review(trial_id)).catch_up():
+        if review.store():
+            return review
+    return None

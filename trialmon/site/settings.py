@@ -41,6 +41,7 @@ INSTALLED_APPS = [
     "trialmon.alerts",
     "trialmon.looks",
     "trialmon.enrolment",
+    "trialmon.safety",
     "trialmon.planning",
     "trialmon.dashboard",
     "trialmon.workbench",

@@ -7,6 +7,7 @@ APPS = [
     "alerts",
     "looks",
     "enrolment",
+    "safety",
     "planning",
     "dashboard",
     "workbench",

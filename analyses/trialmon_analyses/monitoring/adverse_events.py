@@ -1,6 +1,6 @@
 """The log of adverse events: any number for each participant."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date
 from typing import Literal, Self
@@ -9,6 +9,7 @@ from typing import Literal, Self
 Severity = Literal["serious", "severe", "any"]
 GRADES = range(1, 6)
 SEVERE_FROM_GRADE = 3
+MAX_TERM_LENGTH = 200
 
 
 @dataclass(frozen=True)
@@ -49,3 +50,18 @@ class Log:
     def affected(self, severity: Severity) -> set[str]:
         """The ids, in folded case, of those with such an event."""
         return {each.key[0] for each in self.events if each.is_at_least(severity)}
+
+
+def objection(event: AdverseEvent, enrolled: Mapping[str, date | None], today: date) -> str:
+    """Why an event cannot be logged, if it cannot. `enrolled` is by id in folded case."""
+    if (key := event.participant.casefold()) not in enrolled:
+        return f"{event.participant} is not a participant that you can report on."
+    if event.date > today:
+        return f"The event is dated {event.date}, which is in the future."
+    if (start := enrolled[key]) and event.date < start:
+        return f"The event is dated {event.date}, before enrolment on {start}."
+    if event.grade not in GRADES:
+        return f"A grade is from {GRADES[0]} to {GRADES[-1]}."
+    if event.grade == GRADES[-1] and not event.serious:
+        return "An event of grade 5 is a death, and so is serious."
+    return ""

@@ -70,6 +70,7 @@ class Migration(migrations.Migration):
                 ('known', models.PositiveIntegerField(default=0)),
                 ('pending', models.PositiveIntegerField(default=0)),
                 ('count', models.PositiveIntegerField(default=0)),
+                ('calendar', models.JSONField(default=list)),
                 ('trial', models.OneToOneField(on_delete=django.db.models.deletion.PROTECT, related_name='watch', to='trials.trial')),
             ],
         ),

@@ -225,7 +225,7 @@ def test_the_worst_case_and_the_curve(design):
     assert worst.false_positives == pytest.approx(peak, abs=1e-11)
     assert max(map(design.false_positives, np.linspace(*worst.searched, 15))) <= peak + 1e-9
     for point in (0, 17, 40):
-        ended = design.endings((curve.rates[point], design.null[1]))
+        ended = design.endings((curve.effects[point] + design.null[1], design.null[1]))
         for name in SIGNALS[:3]:
             expected = sum(chance for (signal, _), chance in ended.items() if signal == name)
             assert getattr(curve, name)[point] == pytest.approx(expected, abs=1e-11)

@@ -6,8 +6,8 @@ from functools import partial
 from typing import cast
 
 from trialmon_analyses.blocks import Part
-from trialmon_analyses.design import calibrate, evaluate_exactly
-from trialmon_analyses.design.simulation import Plan, Sums, combine, plan_of, run_chunk
+from trialmon_analyses.design import calibrate, evaluate_exactly, plan_named
+from trialmon_analyses.design.simulation import Plan, Sums, combine, run_chunk
 
 from .live import against_the_design, held_looks
 from .models import Piece, Run
@@ -42,7 +42,7 @@ def work_of(piece: Piece, progress: Progress) -> Callable[[], Outcome]:
 
 def _plan(run: Run, scenario: str) -> Plan:
     protocol, trials, seed = run.version.protocol, run.options["trials"], run.options["seed"]
-    return plan_of(protocol, protocol.scenarios[scenario], trials=trials, seed=seed)
+    return plan_named(protocol, scenario, trials=trials, seed=seed)
 
 
 def _exact_parts(run: Run, progress: Progress) -> Outcome:

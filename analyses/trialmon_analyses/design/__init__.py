@@ -10,6 +10,7 @@ from .evaluation import (
     evaluate_as_run,
     evaluate_exactly,
     evaluate_scenario,
+    plan_named,
 )
 from .path import path_chart
 from .report import calibration_blocks, comparison_blocks, design_blocks, summary
@@ -32,5 +33,6 @@ __all__ = [
     "evaluate_exactly",
     "evaluate_scenario",
     "path_chart",
+    "plan_named",
     "summary",
 ]

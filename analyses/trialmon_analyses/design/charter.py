@@ -9,7 +9,8 @@ from ..blocks import Axis, Block, Chart, Sentence, Series, Table
 from ..monitoring.protocol import Protocol
 from ..phrasing import capitalised, listed, spoken
 from .boundaries import STOPS, Boundary, Ranges, Stops
-from .evaluation import Evaluation, stated_rates
+from .curves import stated_rates
+from .evaluation import Evaluation
 from .stages import first_harm_check, sides_of
 
 NONE = "–"

@@ -1,22 +1,26 @@
 """Charts of how a design behaves."""
 
-from collections.abc import Iterator, Mapping
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import accumulate
 
 import numpy as np
 
 from ..blocks import Axis, Chart, Mark, Series, Table
 from ..monitoring.protocol import Protocol
-from ..phrasing import as_written, capitalised, listed, number, probability, spoken
-from .evaluation import Curve, Evaluation
+from ..monitoring.protocol.scenarios import DAYS_A_MONTH
+from ..phrasing import as_written, capitalised, probability
+from .curves import Curve
+from .evaluation import Evaluation
 from .results import Characteristics
-from .stages import sides_of
 
 _QUANTILES = {"10%": 0.1, "25%": 0.25, "Median": 0.5, "75%": 0.75, "90%": 0.9}
+_TABLE_ROWS = 11
+_CERTAIN = 1 - 1e-12  # what is left of 1 by rounding in a sum
 
 
 def chance(value: float) -> str:
-    return probability(value) if value else "0"
+    return "1" if value >= _CERTAIN else probability(value) if value else "0"
 
 
 def mean(value: float) -> str:
@@ -28,81 +32,98 @@ def _signals(protocol: Protocol) -> list[str]:
     return [signal for signal in ("success", "futility", "harm") if signal in used]
 
 
-def _effects(curve: Curve) -> list[float]:
-    return [round(rate - (curve.control_rate or 0), 6) for rate in curve.rates]
+def with_error(value: float, error: float | None, show: Callable[[float], str]) -> str:
+    if not error:
+        return show(value)
+    return f"{show(value)} ± {error:,.{max(0, 1 - math.floor(math.log10(error)))}f}"
+
+
+def _evenly(values: Sequence[float]) -> list[str]:
+    """All to the same decimals: two figures of the least step, or fewer if those are exact."""
+    step = np.diff(np.unique(values)).min(initial=np.inf)
+    most = max(0, 1 - math.floor(math.log10(step))) if math.isfinite(step) else 2
+    exact = (digits for digits in range(most) if np.allclose(np.round(values, digits), values))
+    digits = next(exact, most)
+    return [f"{round(each, digits) + 0.0:,.{digits}f}".replace("-", "−") for each in values]
 
 
 def curve_charts(designs: Mapping[str, tuple[Protocol, Evaluation]]) -> Iterator[Chart]:
-    """Power and expected size against the true effect, for one design or several."""
+    """Power, expected size and duration against the true effect, for one design or several."""
     curves = {
-        name: (protocol, each.curve) for name, (protocol, each) in designs.items() if each.curve
+        name: each.curve
+        for name, (_, each) in designs.items()
+        if each.curve and each.curve.is_complete
     }
     if not curves:
         return
-    protocol, first = next(iter(curves.values()))
-    # A rate and a difference cannot share an axis.
-    curves = {
-        name: each for name, each in curves.items() if len(each[0].arms) == len(protocol.arms)
-    }
-    alone, sides = len(designs) == 1, sides_of(protocol)
-    x = Axis(
-        title=f"True {spoken(protocol.primary)} rate"
-        + f", {' minus '.join(sides)}" * (len(sides) > 1)
-    )
-    controls = {name: curve.control_rate for name, (_, curve) in curves.items()}
-    alike = len(set(controls.values())) == 1
-    rates = dict.fromkeys(
-        as_written(round(rate, 4)) + f" for {name}" * (not alike)
-        for name, rate in controls.items()
-        if rate is not None
-    )
-    note = f"The control's true rate is {listed(rates)}." if rates else ""
+    first, alone = next(iter(curves.values())), len(designs) == 1
+    curves = {name: each for name, each in curves.items() if each.measure == first.measure}
+    signals = _signals(next(iter(designs.values()))[0]) if alone else ["success"]
+    if signals:
+        title = f"The chance of {'each signal' if len(signals) > 1 else signals[0]}"
+        y = Axis(title="Probability", scale="probability")
+        yield _curve_chart(curves, title, y, {each: each for each in signals}, alone=alone)
+    for figure, name, axis, unit in [
+        ("expected_size", "expected size", "Participants", 1),
+        ("expected_duration_days", "expected duration in months", "Months", DAYS_A_MONTH),
+    ]:
+        having = {design: each for design, each in curves.items() if getattr(each, figure)}
+        # One number throughout is in the table of figures already.
+        if len({mean(x / unit) for each in having.values() for x in getattr(each, figure)}) > 1:
+            y = Axis(title=axis)
+            yield _curve_chart(having, capitalised(name), y, {figure: name}, alone=alone, unit=unit)
 
-    def chart(title: str, y: Axis, figures: list[str]) -> Chart:
-        series = [
-            Series.model_validate(
-                {
-                    "name": spoken(figure) if alone else name,
-                    "x": _effects(curve),
-                    "y": getattr(curve, figure),
-                    "colour": (figure if y.scale == "probability" else "ink") if alone else None,
-                }
-            )
-            for name, (_, curve) in curves.items()
-            for figure in figures
-        ]
-        show = chance if y.scale == "probability" else mean
-        rows = [
-            [
-                *[name] * (not alone),
-                number(effect),
-                *(show(getattr(curve, each)[at]) for each in figures),
+
+def _curve_chart(
+    curves: Mapping[str, Curve],
+    title: str,
+    y: Axis,
+    figures: Mapping[str, str],
+    *,
+    alone: bool,
+    unit: float = 1,
+) -> Chart:
+    first, title = next(iter(curves.values())), f"{title}, by the true effect"
+    is_chance = y.scale == "probability"
+    series, rows = [], []
+    for design, curve in curves.items():
+        order = np.argsort(curve.effects)
+        x, columns = np.take(curve.effects, order).tolist(), []
+        for figure, name in figures.items():
+            values = (np.take(getattr(curve, figure), order) / unit).tolist()
+            errors = (np.take(curve.errors.get(figure, [0] * len(x)), order) / unit).tolist()
+            cells = [
+                with_error(value, error, chance if is_chance else mean)
+                for value, error in zip(values, errors, strict=True)
             ]
-            for name, (_, curve) in curves.items()
-            for at, effect in list(enumerate(_effects(curve)))[::4]
-        ]
-        header = [
-            *["Design"] * (not alone),
-            x.title,
-            *(capitalised(spoken(each)) for each in figures),
-        ]
-        table = Table(title=title, header=header, rows=rows)
-        marks = list(_marks(protocol, first)) if alone else []
-        return Chart(title=title, x=x, y=y, series=series, marks=marks, note=note, table=table)
+            columns.append(cells)
+            drawn = {"x": x, "y": values, "labels": cells if curve.trials else None}
+            colour = (figure if is_chance else "ink") if alone else None
+            series.append({"name": name if alone else design, "colour": colour, **drawn})
+        shown = range(0, len(x), math.ceil((len(x) - 1) / (_TABLE_ROWS - 1)) or 1)
+        for at, effect in zip(shown, _evenly([x[at] for at in shown]), strict=True):
+            rows.append([*[design] * (not alone), effect, *(cells[at] for cells in columns)])
+    header = [*["Design"] * (not alone), first.title, *map(capitalised, figures.values())]
+    return Chart(
+        title=title,
+        x=Axis(title=first.title),
+        y=y,
+        series=[Series.model_validate(each) for each in series],
+        marks=[Mark(name=name, x=x) for name, x in first.scenarios.items() if alone],
+        note=_note(curves),
+        table=Table(title=title, header=header, rows=rows),
+    )
 
-    signals = _signals(protocol) if alone else ["success"]
-    title = f"The chance of {'each signal' if len(signals) > 1 else signals[0]}, by the true effect"
-    yield chart(title, Axis(title="Probability", scale="probability"), signals)
-    yield chart("Expected size, by the true effect", Axis(title="Participants"), ["expected_size"])
 
-
-def _marks(protocol: Protocol, curve: Curve) -> Iterator[Mark]:
-    """The scenarios that lie on the curve."""
-    for name, scenario in protocol.scenarios.items():
-        if scenario.is_plain:
-            arm, *control = scenario.values(protocol.primary, sides_of(protocol))
-            if control in ([], [curve.control_rate]):
-                yield Mark(name=name, x=arm - sum(control))
+def _note(curves: Mapping[str, Curve]) -> str:
+    notes = {
+        name: each.holding
+        + f" Each point is {each.trials or 0:,} simulated trials." * bool(each.trials)
+        for name, each in curves.items()
+    }
+    if len(set(notes.values())) == 1:
+        return next(iter(notes.values()))
+    return " ".join(f"{name}: {note}" for name, note in notes.items() if note)
 
 
 def stopping_chart(protocol: Protocol, name: str, result: Characteristics) -> Chart:

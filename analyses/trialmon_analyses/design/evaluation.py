@@ -1,10 +1,7 @@
 """A whole design: its scenarios, its decision tables and its power curve."""
 
-import math
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
-
-import numpy as np
+from typing import TYPE_CHECKING, Any, Self
 
 from ..blocks import Part
 from ..monitoring.cut import Cut
@@ -12,35 +9,30 @@ from ..monitoring.protocol import Protocol, Scenario
 from ..monitoring.schedule import Place
 from ..problems import Refusal, suggestion
 from .boundaries import Boundary, boundary_at
+from .curves import Curve, Line, exact_curve
 from .engines import TOO_LARGE, TRIALS, Engine, Engines, Summing, explained
 from .exact import ExactEngine, rates_of, reach_of
 from .results import Characteristics
 from .signal_maps import SignalMaps, SimulatedMetric
-from .stages import ANY_RATES, sides_of
+from .stages import ANY_RATES
 from .worst_case import worst_case
+
+if TYPE_CHECKING:
+    from .simulation import Plan
 
 #: The most counts on the control, over all looks, that decision tables list.
 MAX_TABLE_ROWS = 30_000
-_CURVE_POINTS = 41
-_CURVE_SPREAD = 3  # standard errors of the final estimate, beyond the scenarios
-
-
-class Curve(Part):
-    """Exact figures as the arm's true rate varies, with the control's held still."""
-
-    control_rate: float | None
-    rates: list[float]
-    success: list[float]
-    futility: list[float]
-    harm: list[float]
-    expected_size: list[float]
+#: Starts the name of a point of the curve. No scenario's name can start with a space.
+_POINT = " point "
+#: A simulated curve's work in seconds, as estimated for one core, and its trials at a point.
+_CURVE_SECONDS, _LEAST_AT_A_POINT, _MOST_AT_A_POINT = 60.0, 100, 2000
 
 
 class Evaluation(Part):
     """Store it with `model_dump(mode="json")`, and read it back with `model_validate`."""
 
     scenarios: dict[str, Characteristics] = {}
-    #: The scenarios that still wait for simulation, each with the reason.
+    #: The scenarios that wait for simulation, each with the reason, and then the curve's points.
     to_simulate: dict[str, str] = {}
     boundaries: list[Boundary] = []
     #: For one arm: the checks of harm between looks.
@@ -50,10 +42,34 @@ class Evaluation(Part):
     notes: list[str] = []
 
     def with_simulated(self, name: str, result: Characteristics) -> Self:
-        """This evaluation, with the result of one of the scenarios that it waited for."""
+        """This evaluation, with the next of the results that it waited for."""
         waiting = dict(self.to_simulate)
-        scenarios = {**self.scenarios, name: explained(result, waiting.pop(name))}
-        return self.model_copy(update={"scenarios": scenarios, "to_simulate": waiting})
+        why, found = waiting.pop(name), dict[str, Any](to_simulate=waiting)
+        if self.curve and name.startswith(_POINT):
+            found["curve"] = self.curve.with_next(result)
+        else:
+            found["scenarios"] = {**self.scenarios, name: explained(result, why)}
+        return self.model_copy(update=found)
+
+
+def plan_named(protocol: Protocol, name: str, *, trials: int, seed: int) -> "Plan":
+    """The run for one of the names in `to_simulate`."""
+    from .simulation import plan_of
+
+    if name.startswith(_POINT) and (line := Line.of(protocol)):
+        return _plans_along(line, trials, seed)[float(name.removeprefix(_POINT))]
+    return plan_of(protocol, protocol.scenarios[name], trials=trials, seed=seed)
+
+
+def _plans_along(line: Line, trials: int, seed: int) -> "dict[float, Plan]":
+    """A run for each point, all on the same random numbers. Empty if they would cost too much."""
+    from .simulation import common_plans
+
+    most = min(max(trials // 5, _LEAST_AT_A_POINT), _MOST_AT_A_POINT, trials)
+    plans = common_plans(line.protocol, line.points.values(), most, seed, _CURVE_SECONDS)
+    if not plans or plans[0].trials < min(most, _LEAST_AT_A_POINT):
+        return {}
+    return dict(zip(line.points, plans, strict=True))
 
 
 def evaluate(
@@ -67,9 +83,9 @@ def evaluate(
     """Evaluate every scenario: exactly where that can be done, and else by simulation."""
     evaluation = evaluate_exactly(protocol, engine=engine, trials=trials, estimation=estimation)
     for name in evaluation.to_simulate:
-        from .simulation import simulate
+        from .simulation import run
 
-        result = simulate(protocol, protocol.scenarios[name], trials=trials, seed=seed)
+        result = run(plan_named(protocol, name, trials=trials, seed=seed))
         evaluation = evaluation.with_simulated(name, result)
     return evaluation
 
@@ -102,7 +118,7 @@ def _check_size(engines: Engines, trials: int) -> None:
 def evaluate_exactly(
     protocol: Protocol, *, engine: Engine = "auto", trials: int = TRIALS, estimation: bool = False
 ) -> Evaluation:
-    """All that is exact. Simulate what is in `to_simulate`, and add it by `with_simulated`."""
+    """All that is exact. Run each `plan_named` in `to_simulate`, and add it by `with_simulated`."""
     engines = Engines(SignalMaps(protocol), engine)
     _check_size(engines, trials)
     parts: dict[str, Any] = {}
@@ -111,7 +127,7 @@ def evaluate_exactly(
         if not (why := _why_no_tables(engines)):
             parts |= _tables(engines.exact)
         if engine != "simulation" and engines.summing:
-            parts["curve"] = _curve(engines.summing)
+            parts["curve"] = exact_curve(engines.summing)
     except SimulatedMetric as cause:
         why = f"There is no decision table. {cause}"
     results, reasons = engines.exactly(protocol.scenarios, estimation=estimation)
@@ -120,6 +136,12 @@ def evaluate_exactly(
     notes = [why] if why else []
     if estimation and (reasons or not all(each.estimation for each in results.values())):
         notes.append("Bias and coverage are given for exact scenarios at fixed rates.")
+    if reasons and (line := Line.of(protocol)) and line.hoped in reasons:
+        if plans := _plans_along(line, trials, 0):
+            parts["curve"] = line.curve()
+            reasons = reasons | {f"{_POINT}{share}": reasons[line.hoped] for share in plans}
+        elif not parts.get("curve"):
+            notes.append("There is no curve of power, as it would take too long to simulate.")
     return Evaluation(scenarios=results, to_simulate=reasons, notes=notes, **parts)
 
 
@@ -177,31 +199,3 @@ def _tables(exact: ExactEngine) -> dict[str, list[Boundary]]:
         "boundaries": [boundary_at(exact, look) for look in exact.looks],
         "harm_checks": [boundary_at(exact, check) for check in checks],
     }
-
-
-def stated_rates(protocol: Protocol) -> list[tuple[float, ...]]:
-    """Each scenario's rate on the arm, and then on the control."""
-    stating = (each for each in protocol.scenarios.values() if protocol.primary in each.truths)
-    return [each.values(protocol.primary, sides_of(protocol)) for each in stating]
-
-
-def _curve(exact: Summing) -> Curve | None:
-    protocol, stated = exact.protocol, stated_rates(exact.protocol)
-    two_arms = len(protocol.arms) == 2
-    if not protocol.rules or (two_arms and not stated):
-        return None
-    control = stated[0][1] if two_arms else 0.0
-    # Each scenario's effect is drawn against the first scenario's control.
-    covered = [each[0] - each[1] + control if two_arms else each[0] for each in stated] or [0, 1]
-    variance = max(0.01, *(rate * (1 - rate) for rate in covered))
-    sizes = exact.final_sizes[: len(protocol.arms)]
-    spread = _CURVE_SPREAD * math.sqrt(sum(variance / max(size, 1) for size in sizes))
-    low, high = max(min(covered) - spread, 0.0), min(max(covered) + spread, 1.0)
-    rates = np.linspace(low, high, _CURVE_POINTS).round(4).tolist()
-    truths = [(rate, control) for rate in rates]
-    if not exact.fits(reach_of(truths)):
-        return None
-    points = exact.figures(truths)
-    figures = ("success", "futility", "harm", "expected_size")
-    columns = {name: [getattr(point, name) for point in points] for name in figures}
-    return Curve(control_rate=control if two_arms else None, rates=rates, **columns)

@@ -13,7 +13,8 @@ from ..monitoring.schedule import Place
 from ..phrasing import as_written, capitalised, number, spoken
 from .boundaries import Stops, ranges_of
 from .charter import NONE, counted_events
-from .evaluation import Evaluation, stated_rates
+from .curves import stated_rates
+from .evaluation import Evaluation
 from .exact import obstacle
 from .signal_maps import SignalMaps, SimulatedMetric
 from .stages import Stage, looks_of, sides_of

@@ -1,15 +1,15 @@
 """An evaluation as blocks, for the Design page and the terminal."""
 
-import math
 from collections.abc import Callable, Iterator, Mapping
 
 from ..blocks import Block, Chart, Sentence, Table
 from ..monitoring.protocol import Protocol
+from ..monitoring.protocol.scenarios import DAYS_A_MONTH
 from ..monitoring.truths import nature_of
 from ..phrasing import as_written, listed, number, probability
 from .calibration import Calibration, Option
 from .charter import NONE, decision_summary
-from .charts import chance, curve_charts, mean, size_chart, stopping_chart
+from .charts import chance, curve_charts, mean, size_chart, stopping_chart, with_error
 from .evaluation import Evaluation
 from .path import boundaries_chart
 from .results import Characteristics, Figures, WorstCase
@@ -38,7 +38,8 @@ def _figures(protocol: Protocol) -> Iterator[tuple[str, _Getter, _Show]]:
     yield "Inconclusive", lambda each: each.inconclusive, chance
     yield "Not evaluated", lambda each: each.not_evaluated or None, chance
     yield "Expected size", lambda each: each.expected_size, mean
-    yield "Expected duration, days", lambda each: each.expected_duration_days, mean
+    yield "Expected events", lambda each: each.expected_events, mean
+    yield "Expected duration, months", _months, mean
     if protocol.allocator.adaptive or "drop" in signals:
         yield "Failures avoided against equal arms", lambda each: each.failures_avoided, number
         yield "The worse arm gets more", lambda each: each.worse_arm_gets_more, chance
@@ -53,6 +54,11 @@ def _figures(protocol: Protocol) -> Iterator[tuple[str, _Getter, _Show]]:
     yield "Bias of the observed estimate", _of_estimate("bias"), _bias
     yield "Bias of the posterior mean", _of_estimate("posterior_mean_bias"), _bias
     yield "Coverage of the 95% interval", _of_estimate("coverage"), chance
+
+
+def _months(figures: Figures) -> float | None:
+    days = figures.expected_duration_days
+    return None if days is None else days / DAYS_A_MONTH
 
 
 def _bias(value: float) -> str:
@@ -70,9 +76,7 @@ def _of_estimate(field: str) -> _Getter:
 def _cell(result: Characteristics, get: _Getter, show: _Show) -> str:
     if (value := get(result)) is None:
         return NONE
-    if not (result.errors and (error := get(result.errors))):
-        return show(value)
-    return f"{show(value)} ± {error:,.{max(0, 1 - math.floor(math.log10(error)))}f}"
+    return with_error(value, result.errors and get(result.errors), show)
 
 
 def _column(protocol: Protocol, result: Characteristics) -> dict[str, str]:

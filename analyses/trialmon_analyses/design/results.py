@@ -70,6 +70,8 @@ class Figures(Part):
     dropped: dict[str, float] = {}
     #: From the first enrolment to the last look, where the scenario has an accrual rate.
     expected_duration_days: float | None = None
+    #: On a primary endpoint that follows participants over time.
+    expected_events: float | None = None
 
 
 class WorstCase(Part):

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from ...monitoring.protocol import Protocol, Scenario
 from ..results import Characteristics
 from .chunk import run_chunk
-from .plan import MAX_SECONDS, MAX_TRIALS, Plan, plan_of
+from .plan import MAX_SECONDS, MAX_TRIALS, Plan, common_plans, plan_of
 from .sums import Sums, combine
 
 __all__ = [
@@ -18,7 +18,9 @@ __all__ = [
     "Plan",
     "Sums",
     "combine",
+    "common_plans",
     "plan_of",
+    "run",
     "run_chunk",
     "simulate",
 ]
@@ -36,7 +38,10 @@ def simulate(
 
     `progress` is told the share done after each chunk. To cancel the run, let it raise.
     """
-    plan = plan_of(protocol, scenario, trials=trials, seed=seed)
+    return run(plan_of(protocol, scenario, trials=trials, seed=seed), progress)
+
+
+def run(plan: Plan, progress: Callable[[float], None] | None = None) -> Characteristics:
     sums = []
     for chunk in range(len(plan.chunks)):
         sums.append(run_chunk(plan, chunk))

@@ -6,6 +6,7 @@ from ...inference import Counts, Flags
 from ...inference.best import remembering_best
 from ...monitoring.verdict import Signal
 from .cohort import Blocks, Cohort
+from .inversion import Inverting
 from .judging import ENDINGS, GOES_ON, Judge, Judgement
 from .moment import Moment
 from .plan import Plan
@@ -18,7 +19,8 @@ _SUCCESS = ENDINGS.index(Signal.SUCCESS)
 def run_chunk(plan: Plan, chunk: int) -> Sums:
     """The sums of one chunk, as plain JSON. They depend on the plan and this number alone."""
     setting = plan.setting
-    rng = np.random.default_rng(np.random.SeedSequence(plan.seed, spawn_key=(chunk,)))
+    bits = np.random.PCG64(np.random.SeedSequence(plan.seed, spawn_key=(chunk,)))
+    rng = Inverting(bits) if setting.common else np.random.Generator(bits)
     cohort = (Blocks if setting.in_blocks else Timeline)(setting, plan.chunks[chunk], rng)
     return sums_of(setting, chunk, _Run(cohort).ends())
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...allocation import Results, fill_places
-from ...inference import Counts, Floats
+from ...inference import Counts, Flags, Floats
 from ...monitoring.records import Participants
 from ...monitoring.standing import standing_of
 from .moment import KNOWN, SUMS, Moment
@@ -26,6 +26,13 @@ class Cohort(ABC):
             name: nature.parameters([truths[name][arm] for arm in arms], trials, rng)
             for name, nature in setting.natures.items()
         }
+
+    @property
+    def followed(self) -> Flags:
+        """On common random numbers a trial that has stopped goes on using up its share of them."""
+        if not self.setting.common:
+            return self.running
+        return self.running | (self.now.look < self.setting.protocol.looks.last)
 
     @abstractmethod
     def advance(self, look: int) -> Iterator[Moment]:
@@ -55,7 +62,7 @@ class Blocks(Cohort):
 
     def advance(self, look: int) -> Iterator[Moment]:
         protocol, now = self.setting.protocol, self.now
-        trials, counts = np.flatnonzero(self.running), protocol.looks.counts
+        trials, counts = np.flatnonzero(self.followed), protocol.looks.counts
         places = counts[look] - (counts[look - 1] if look else 0)
         if protocol.allocator.adaptive:
             sizes = self.rng.multinomial(places, self.chances(trials).T).T

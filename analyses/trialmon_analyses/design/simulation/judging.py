@@ -43,6 +43,8 @@ class Judgement:
 class Judge:
     def __init__(self, cohort: Cohort) -> None:
         self._cohort, self._setting = cohort, cohort.setting
+        #: For the plugins. However many they take, the trials' own draws stay the same.
+        self._seeds = cohort.rng.spawn(1)[0]
         #: By look, each trial's count there, if any plugin needs it.
         self._history: list[Counts] = []
 
@@ -118,7 +120,7 @@ class Judge:
     def _values(
         self, analysis: BoundAnalysis, cut: Cut, place: Place, wanted: set[str]
     ) -> dict[str, Any]:
-        seed = int(self._cohort.rng.integers(2**63))
+        seed = int(self._seeds.integers(2**63))
         try:
             found = analysis.metrics(cut, place, wanted, seed)
         except Refusal:

@@ -1,7 +1,8 @@
 """A run cut into chunks that depend on nothing but the run, and an estimate of its work."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from ...monitoring.protocol import Protocol, Scenario
@@ -52,6 +53,8 @@ class Plan:
     setting: Setting
     trials: int
     seed: int
+    #: The chunks' size, if it is shared with other runs.
+    chunk_size: int | None = None
 
     @cached_property
     def chunks(self) -> tuple[int, ...]:
@@ -72,6 +75,8 @@ class Plan:
 
     @cached_property
     def _chunk_size(self) -> int:
+        if self.chunk_size:
+            return self.chunk_size
         setting = self.setting
         held = setting.most_enrolled if setting.needs("rows") else setting.most_pending
         held += len(setting.protocol.looks.planned) * setting.needs("history")
@@ -121,6 +126,21 @@ class Plan:
             return _SUMMED_FORECAST if summed else _SIMULATED_FORECAST
         shared = setting.scenario.is_ideal and not setting.drops_arms
         return (_SHARED_FORECAST if shared else _OWN_FORECAST) * (size / 2)
+
+
+def common_plans(
+    protocol: Protocol, scenarios: Iterable[Scenario], trials: int, seed: int, seconds: float
+) -> list[Plan]:
+    """Runs on common random numbers, with fewer trials if that keeps them all within `seconds`.
+
+    There are none if a scenario cannot be simulated.
+    """
+    plans = [Plan(Setting(protocol, each, common=True), trials, seed) for each in scenarios]
+    if any(any(plan.setting.problems()) for plan in plans):
+        return []
+    trials = min(trials, *(plan.trials_within(seconds / len(plans)) for plan in plans))
+    size = min(plan._chunk_size for plan in plans)
+    return [replace(plan, trials=trials, chunk_size=size) for plan in plans]
 
 
 def plan_of(protocol: Protocol, scenario: Scenario, *, trials: int, seed: int) -> Plan:

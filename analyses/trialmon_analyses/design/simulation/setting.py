@@ -19,6 +19,8 @@ from ...settings import MAX_PARTICIPANTS
 class Setting:
     protocol: Protocol
     scenario: Scenario
+    #: Whether runs at other truths are to use the same random numbers in the same places.
+    common: bool = False
 
     @cached_property
     def rulebook(self) -> Rulebook:

@@ -82,7 +82,7 @@ class Timeline(Cohort):
         return self._register.rows(moment) if self._keeps_everyone else super().rows(moment)
 
     def advance(self, look: int) -> Iterator[Moment]:
-        now, trials = self.now, np.flatnonzero(self.running)
+        now, trials = self.now, np.flatnonzero(self.followed)
         now.look[trials] = look
         self._take_in_the_look(trials)
         first_check = self.setting.first_harm_check
@@ -91,12 +91,13 @@ class Timeline(Cohort):
         while len(trials):
             trials = self._step(trials, look)
             trials = trials[~self._due(trials, look)]
-            if first_check and len(checked := trials[self._size[trials] >= first_check]):
-                checks.append(now.take(checked))
+            if first_check and (due := self.running & (self._size >= first_check))[trials].any():
+                checks.append(now.take(trials[due[trials]]))
                 waiting += checks[-1].enrolled.size
             if checks and (waiting > _CHECKS_AT_ONCE or not len(trials)):
                 yield Moment.joined(checks)
-                checks, waiting, trials = [], 0, trials[self.running[trials]]
+                checks, waiting = [], 0
+                trials = trials if self.setting.common else trials[self.running[trials]]
 
     def _take_in_the_look(self, trials: Counts) -> None:
         if self.setting.steers_by_outcome:

@@ -25,6 +25,8 @@ class Nature(ABC):
 
     #: What to write, for a message that follows "Give".
     example: ClassVar[str]
+    #: What an `effect` is: of one arm, and of an arm against the control.
+    measures: ClassVar[tuple[str, str]]
     #: Roughly what a forecast costs for one trial, if it does not depend on the places left.
     forecast_seconds: ClassVar[float] = 0.0
     #: The type that holds sums of statistics exactly enough.
@@ -47,6 +49,18 @@ class Nature(ABC):
     @abstractmethod
     def objection(self, truth: Any, drift: float) -> str:
         """Why an arm cannot have this truth, if it cannot."""
+
+    def outright(self, truth: Any) -> Any:
+        """The same truth, stated without reference to another arm."""
+        return truth
+
+    @abstractmethod
+    def between(self, start: Any, end: Any, share: float) -> Any:
+        """That share of the way from one fixed, outright truth to another, or past it."""
+
+    @abstractmethod
+    def effect(self, arm: Any, control: Any = None) -> float | None:
+        """Fixed, outright truths as one number for an axis, if there is such a number."""
 
     @abstractmethod
     def parameters(self, truths: Sequence[Any], trials: int, rng: np.random.Generator) -> Floats:

@@ -13,6 +13,7 @@ from .base import Nature
 
 class BinaryNature(Nature):
     sums_type = np.int64
+    measures = ("rate", "difference in rates")
     example = "a number, or a prior such as { beta = [3, 7] }"
 
     @staticmethod
@@ -40,6 +41,12 @@ class BinaryNature(Nature):
         if not 0 <= round(truth + drift, 12) <= 1:
             return f"A drift of {drift:g} takes this rate to {truth + drift:g}, outside 0 to 1."
         return ""
+
+    def between(self, start: float, end: float, share: float) -> float:
+        return round(start + share * (end - start), 12)
+
+    def effect(self, arm: float, control: float | None = None) -> float:
+        return arm - (control or 0)
 
     def parameters(
         self, truths: Sequence[float | Beta], trials: int, rng: np.random.Generator

@@ -11,13 +11,15 @@ from ...phrasing import as_written
 from ..endpoints import CategoricalTotals, Dirichlet, Totals
 from .base import Nature
 
-Stated = tuple[float, ...] | Dirichlet
+Fixed = tuple[float, ...]
+Stated = Fixed | Dirichlet
 #: Probabilities copied from a table to three decimals may miss 1 by this much.
 _ROUNDING = 0.005
 
 
 class CategoricalNature(Nature):
     sums_type = np.int64
+    measures = ("mean category", "difference in mean categories")
     example = "a probability for each category, such as [0.2, 0.5, 0.3]"
     forecast_seconds = 600e-6
 
@@ -51,6 +53,14 @@ class CategoricalNature(Nature):
     @staticmethod
     def describe(truth: Stated) -> str:
         return "a prior" if isinstance(truth, Dirichlet) else "/".join(map(as_written, truth))
+
+    def between(self, start: Fixed, end: Fixed, share: float) -> Fixed:
+        return tuple(round(a + share * (b - a), 12) for a, b in zip(start, end, strict=True))
+
+    def effect(self, arm: Fixed, control: Fixed | None = None) -> float | None:
+        """Ordered categories are numbered from 1."""
+        gaps = np.subtract(arm, control or 0)
+        return float(gaps @ np.arange(1, self._size + 1)) if self.endpoint.ordered else None
 
     def parameters(self, truths: Sequence[Stated], trials: int, rng: np.random.Generator) -> Floats:
         def of(truth: Stated) -> Floats:

@@ -34,6 +34,7 @@ def _chi_square(df: Any, shape: tuple[int, ...], rng: np.random.Generator) -> Fl
 class ContinuousNature(Nature):
     """Parameters are the mean, sd and correlation. A baseline's own scale changes no result."""
 
+    measures = ("mean", "difference in means")
     example = "a mean and an sd, such as { mean = 10, sd = 4 }"
     forecast_seconds = 200e-6
 
@@ -64,6 +65,17 @@ class ContinuousNature(Nature):
     def describe(truth: Normal) -> str:
         about = "about " * bool(truth.uncertainty)
         return f"{about}{as_written(truth.mean)} (SD {as_written(truth.sd)})"
+
+    def between(self, start: Normal, end: Normal, share: float) -> Normal:
+        def moved(name: str, share: float) -> float | None:
+            first, last = getattr(start, name), getattr(end, name)
+            return None if last is None else float(first + share * (last - first))
+
+        others = {name: moved(name, min(share, 1)) for name in ("sd", "correlation")}
+        return end.changed(mean=moved("mean", share), **others)
+
+    def effect(self, arm: Normal, control: Normal | None = None) -> float:
+        return arm.mean - (control.mean if control else 0)
 
     def parameters(self, truths: Sequence[Normal], trials: int, rng: np.random.Generator) -> Floats:
         def of(truth: Normal) -> list[Floats]:

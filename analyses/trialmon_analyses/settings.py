@@ -96,7 +96,12 @@ def _cause(error: ErrorDetails) -> str:
 
 def problems_of(error: ValidationError) -> Iterator[Problem]:
     """Places read as in the file, with entries of a list numbered from 1."""
-    for each in error.errors():
+    errors = error.errors()
+    inner = {each["loc"][:depth] for each in errors for depth in range(len(each["loc"]))}
+    for each in errors:
+        # A list whose entries were refused is not also too short.
+        if each["type"].endswith("too_short") and each["loc"] in inner:
+            continue
         parts = [f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in each["loc"]]
         place = "".join(part for part in parts if part not in {".[key]", f".{ALL_ARMS}"})
         yield Problem(place.lstrip("."), each["msg"])

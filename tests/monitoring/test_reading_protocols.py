@@ -48,6 +48,7 @@ def test_faults_in_different_parts_are_reported_together():
         "indomethacin",
         ("[0.5, 0.5]", "[-1, 0.5]"),
         ("guarantee", "guarantie"),
+        ("better", "beter"),
         ("effect.harmful", "effect.harmfull"),
         ("slight_or_lower", "slight_or_higher"),
         ("title =", "result = 1\ntitle ="),

@@ -117,6 +117,17 @@ def test_harm_is_checked_after_every_change_and_announced_once(workers):
     }
 
 
+def test_a_harm_signal_shows_the_counts_that_fired_it(workers):
+    cast = Cast.of(one_arm(HARM_FROM, endpoint="window_days = 30"))
+    today = cast.trial.protocol.today()
+    rows = [(n, today, 0 if n < 9 else "") for n in range(10)]
+    cast.upload(as_csv(rows, "participant,enrolled,response"))
+    workers()
+    for page in (cast.page("dashboard"), cast.page("look", cast.looks[0].public_id)):
+        assert "stop for harm" in page
+        assert "1 of 10" in page.partition("so far, among all enrolled")[2]
+
+
 def test_a_replay_holds_every_look_and_sends_one_alert(workers):
     cast = Cast.of(one_arm())
     cast.upload(("response\n" + "1\n" * 12 + "0\n" * 13).encode(), replay=True)

@@ -78,6 +78,8 @@ def test_ids_that_lost_their_zeros_are_not_enrolled_again():
     cast.upload(b"participant,response\n007,1\nP-1,1\n")
     with pytest.raises(Refusal, match='looks like "007"'):
         cast.upload(b"participant,response\n7,1\n")
+    with pytest.raises(Refusal, match="leading zeros"):
+        actions.enrol(member=cast.member(), participant="7", arm="treated")
     assert not cast.upload(b"participant,response\np-1,1\n").rows
 
 

@@ -3,6 +3,7 @@ from scipy import stats
 
 from tests.protocols import one_arm, treated
 from tests.server.cast import Cast
+from trialmon.background.sweeper import sweep
 from trialmon.ledger.actions import correct_enrolment
 from trialmon.looks import actions
 from trialmon_analyses.problems import Refusal
@@ -82,6 +83,34 @@ def test_in_a_replays_rerun_nobody_takes_the_place_of_one_removed(workers):
     workers()
     assert cast.looks[-1].metrics["rate.high"] == high(9, 0)
     assert "Look 2 ·" in cast.page("dashboard")
+
+
+def test_a_mistyped_total_earns_no_final_threshold_and_does_not_end_the_trial(workers):
+    cast = Cast.of(one_arm(trial='entry = "totals"'))
+    cast.upload(b"date,yes,no\n2024-01-01,100,3\n")
+    cast.upload(b"date,yes,no\n2024-01-01,10,3\n", reason="A typing slip")
+    workers()
+    assert "corrected since this cut" in cast.page("dashboard")
+    cast.upload(b"date,yes,no\n2024-02-01,28,12\n")
+    actions.rerun(member=cast.member(), look=cast.looks[0], reason="Corrected")
+    sweep()
+    workers()
+    assert 0.95 < cast.looks[1].metrics["rate.high"] < 0.99
+    assert [(str(look), look.place.count, look.signal) for look in cast.looks] == [
+        ("Final look", 103, "success"),
+        ("Look 1", 13, "continue"),
+        ("Final look", 40, "success"),
+    ]
+
+
+def test_an_unplanned_look_does_not_displace_a_standing_signal(workers):
+    cast = Cast.of(one_arm())
+    cast.upload(treated("1" * 10))
+    actions.unplanned_look(member=cast.member(), reason="A safety review")
+    workers()
+    assert "stop for success" in cast.page("dashboard")
+    assert "Look 1: Success" in cast.client().get("/").text.partition('class="tiles"')[2]
+    assert "to continue" not in cast.page("dashboard") + cast.alerts()[-1].text
 
 
 def test_a_rerun_of_totals_takes_that_dates_correction_and_no_later_date(workers):

@@ -12,7 +12,7 @@ from trialmon.ui.sections import Section
 from trialmon_analyses.blocks import Table
 from trialmon_analyses.monitoring import Signal
 from trialmon_analyses.monitoring.finding import Finding
-from trialmon_analyses.monitoring.sentences import totals_table
+from trialmon_analyses.monitoring.sentences import totals_tables
 
 from .accrual import accrual_chart
 from .timeline import Timeline
@@ -23,21 +23,21 @@ class Results:
     latest: Look
     #: The first look to give each signal that the latest does not repeat.
     earlier_signals: list[Look]
+    #: An unplanned look since, which found no harm.
+    later: Look | None
     totals: list[Table]
     sections: list[Section]
 
 
-def _section(finding: Finding, timeline: Timeline) -> Section:
-    return Section.of(
-        finding.heading, [*timeline.charts(finding), *finding.blocks], finding.failure
-    )
+def _section(finding: Finding, timeline: Timeline, as_of: str) -> Section:
+    blocks = [*timeline.charts(finding), *finding.blocks]
+    return Section.of(finding.heading + as_of, blocks, finding.failure)
 
 
-def _outcomes_by_arm(look: Look, endpoint: str) -> Table:
-    """The look's table of totals, cut down to fit beside the answer."""
-    table = totals_table(look.protocol, look.cut, endpoint)
+def _narrowed(table: Table) -> Table:
+    """A table of totals, cut down to fit beside the answer."""
     header, *rows = ([row[0], row[2]] for row in [table.header, *table.rows])
-    return Table(title="At the latest look", header=header, rows=rows)
+    return Table(title=f"{table.title}, at this look", header=header, rows=rows)
 
 
 def results_for(member: Member) -> Results | None:
@@ -47,11 +47,14 @@ def results_for(member: Member) -> Results | None:
     looks = list(standing.defer("stored_cut", "accrual", "stored_conclusion"))
     if not looks:
         return None
-    latest = looks[-1] = finished.get(pk=looks[-1].pk)
+    looks[-1] = finished.get(pk=looks[-1].pk)
+    # A look at harm alone that found none says nothing against a standing signal.
+    telling = [look for look in looks if look.kind == "planned" or look.signal != Signal.CONTINUE]
+    latest = (telling or looks)[-1]
     first_to_give = {look.signal: look for look in reversed(looks)}
     usual = {latest.signal, Signal.CONTINUE}
     earlier = [look for signal, look in first_to_give.items() if signal not in usual]
-    totals = [_outcomes_by_arm(latest, name) for name in latest.cut.totals]
+    totals = [_narrowed(table) for table in totals_tables(latest.protocol, latest.cut)]
     # A harm check runs only the analyses of the harm rules, so the charts end at a full look.
     full = [look for look in looks if look.kind != "harm_check"] or looks
     # Arm by arm, day by day or outcome by outcome, a chart would unmask a site's participants.
@@ -61,9 +64,21 @@ def results_for(member: Member) -> Results | None:
     timeline = Timeline(protocol, full)
     findings = [f if in_detail else f.model_copy(update={"path": {}}) for f in full[-1].findings]
     accrual = accrual_chart(full[-1]) if in_detail else []
+    checked = latest.findings if latest not in full else []
+    as_of = f", at {str(full[-1]).lower()}" * (full[-1] != latest)
     sections = [
-        *(_section(finding, timeline) for finding in findings),
+        *(
+            Section.of(f"{each.heading}, at the harm check", each.blocks, each.failure)
+            for each in checked
+        ),
+        *(_section(finding, timeline, as_of) for finding in findings),
         Section.of("Against the design", design_panel(member, full)),
         Section.of("Allocation and accrual", [*accrual, *allocation_panel(member, full)]),
     ]
-    return Results(latest, earlier, totals, list(filter(None, sections)))
+    return Results(
+        latest,
+        earlier,
+        looks[-1] if looks[-1] != latest else None,
+        totals,
+        list(filter(None, sections)),
+    )

@@ -8,7 +8,7 @@ from trialmon_analyses.phrasing import as_written, counted
 
 MOST_STOPS = 40
 #: Labels closer together than this share of the track would overlap.
-LABEL_GAP = 0.09
+LABEL_GAP = 0.16
 
 
 @dataclass(frozen=True)

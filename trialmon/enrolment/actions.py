@@ -9,10 +9,11 @@ from django.urls import reverse
 
 from trialmon.access.roles import Permission
 from trialmon.alerts.raising import Message, alert
-from trialmon.ledger.actions import refuse_if_closed_to_enrolment
+from trialmon.ledger.actions import refuse_a_lookalike, refuse_if_closed_to_enrolment
 from trialmon.ledger.batches import record
 from trialmon.ledger.models import Enrolment
 from trialmon.ledger.participants import Recorded, enrolment, key_of, propose, visible_to
+from trialmon.looks.watching import latest_planned
 from trialmon.trials.history import given_reason, log
 from trialmon.trials.models import Member, Trial
 from trialmon_analyses.allocation import kit_code
@@ -66,6 +67,9 @@ def randomise(
     recorded = Recorded.of(member, [key])
     if key in recorded.enrolments:
         return _as_before(member, recorded.enrolments[key], site, answers)
+    refuse_a_lookalike(trial, key)
+    if (held := latest_planned(trial)) and held.final:
+        raise Refusal("Enrolment is closed, as the final look has been held.")
     desk, look = open_desk(trial), steering_look(trial)
     refuse_if_closed_to_enrolment(trial, enrolled=sum(desk.enrolled))
     move_to(desk, protocol.today())

@@ -28,6 +28,15 @@ def refuse_if_closed_to_enrolment(trial: Trial, *, enrolled: int | None = None) 
         raise Refusal(f"Enrolment is closed, as the cap of {cap:,} has been reached.")
 
 
+def refuse_a_lookalike(trial: Trial, key: str) -> None:
+    """7 is very likely 007, typed in a hurry."""
+    twins = (
+        {key.lstrip("0").zfill(width) for width in range(1, 16)} - {key} if key.isdigit() else ()
+    )
+    if Enrolment.objects.filter(trial=trial, key__in=twins).exists():
+        raise Refusal(f"An id that differs from {key} only by leading zeros is already enrolled.")
+
+
 def _known_arm(member: Member, arm: str) -> str:
     if arm not in member.trial.protocol.arms:
         raise Refusal(f'"{arm}" is not an arm of this trial.')
@@ -54,6 +63,7 @@ def enrol(
         recorded = Recorded.of(member, [row.key])
         if recorded.enrolments:
             raise Refusal(f"{row.participant} is already enrolled.")
+        refuse_a_lookalike(member.trial, row.key)
         return propose(member, recorded, [row], [])
 
     return record(member, proposal)

@@ -13,7 +13,7 @@ from trialmon_analyses.problems import Refusal
 
 from .models import Look, Watch
 from .starting import start, successor
-from .watching import Review, check_for_looks
+from .watching import Review, check_afresh, check_for_looks
 
 
 def _hold(member: Member, reason: str, placed: Callable[[Review, Cut], Place]) -> Look:
@@ -56,6 +56,8 @@ def declare_final(*, member: Member, reason: str) -> Look:
     def placed(review: Review, cut: Cut) -> Place:
         if review.previous and review.previous.final:
             raise Refusal("The final look has already been held.")
+        if not cut.overall("known"):
+            raise Refusal("No outcome is known yet. To end the trial, record a stop instead.")
         return declared_final(review.protocol, cut, review.watch.day, review.previous)
 
     return _hold(member, given_reason(reason, "for declaring the final look"), placed)
@@ -74,4 +76,6 @@ def rerun(*, member: Member, look: Look, reason: str) -> Look:
         if Look.objects.filter(supersedes=look).exists():
             raise Refusal("This look has already been run again. Run the newer one.")
         start([again])
+        if (again.kind, again.index) != (look.kind, look.index):
+            check_afresh(trial)
     return again

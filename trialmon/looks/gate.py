@@ -22,9 +22,10 @@ def looks_for(member: Member) -> QuerySet[Look]:
 
 
 def latest_signals(members: Iterable[Member]) -> dict[int, Look]:
-    """Each trial's latest finished look, by the trial's id, where the member may see it."""
+    """Each trial's latest planned look or later signal, by its id, where the member may see it."""
     trials = [each.trial_id for each in members if each.can[Permission.SEE_RESULTS]]
     newest = Look.objects.standing().filter(trial=OuterRef("pk")).exclude(QUIET).exclude(signal="")
+    newest = newest.filter(Q(kind="planned") | ~Q(signal=Signal.CONTINUE))
     ids = Trial.objects.filter(pk__in=trials).values(
         look=newest.in_order().reverse().values("pk")[:1]
     )
@@ -35,8 +36,11 @@ def latest_signals(members: Iterable[Member]) -> dict[int, Look]:
 
 def held_looks(trial: Trial) -> dict[int, datetime]:
     """When each planned look was held, by its index. Every member may know that."""
-    held = trial.looks.filter(kind="planned", supersedes=None).exclude(finished_at=None)
-    return dict(held.values_list("index", "started_at"))
+    finished = trial.looks.filter(kind="planned").exclude(finished_at=None).order_by("id")
+    rows = finished.values_list("index", "started_at", "supersedes", "superseded_by__finished_at")
+    # Its date is that of the first run, so that nobody can tell that it was run again.
+    first = {index: at for index, at, supersedes, _ in rows if not supersedes}
+    return {index: first.get(index, at) for index, at, _, replaced in rows if not replaced}
 
 
 def is_busy(member: Member) -> bool:

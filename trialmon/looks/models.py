@@ -96,6 +96,8 @@ class Look(models.Model):
             models.UniqueConstraint(
                 "trial",
                 "index",
+                # A look that a correction undid is held again, on a later batch.
+                "batch",
                 condition=models.Q(kind="planned", supersedes=None),
                 name="each_planned_look_once",
             )
@@ -139,6 +141,12 @@ class Look(models.Model):
             return self.conclusion.drops
         named = {each.arm for each in self.conclusion.fired if each.signal == signal}
         return [arm for arm in self.protocol.arms if arm in named]
+
+    @property
+    def was_declared_final(self) -> bool:
+        if self.supersedes:
+            return self.supersedes.was_declared_final
+        return self.place.final and bool(self.reason)
 
     @property
     def follows_a_drop(self) -> bool:

@@ -7,6 +7,8 @@ from django.dispatch import Signal
 
 from trialmon.ledger.reading import Ledger
 from trialmon.trials.history import log
+from trialmon_analyses.monitoring.cut import Cut
+from trialmon_analyses.monitoring.schedule import Place, declared_final, placed_again
 
 from .cuts import cut_for, freeze
 from .models import Look, Work
@@ -34,4 +36,17 @@ def successor(look: Look, **changes: object) -> Look:
     fields = {name: getattr(look, name) for name in (*same, "dropped")}
     again, ledger = Look(supersedes=look, **fields | changes), Ledger(look.trial)
     cut = cut_for(again, ledger)
-    return freeze(again, cut, replace(look.place, count=cut.count(look.protocol)), ledger)
+    return freeze(again, cut, _place(look, cut), ledger)
+
+
+def _place(look: Look, cut: Cut) -> Place:
+    """Only the latest planned look can move, as later ones have already built on the others."""
+    protocol, on = look.protocol, look.day or look.protocol.today()
+    planned = look.trial.looks.standing().filter(kind="planned").order_by("index")
+    if look.kind != "planned" or planned.filter(index__gt=look.index).exists():
+        return replace(look.place, count=cut.count(protocol))
+    before = planned.filter(index__lt=look.index).last()
+    previous = before.place if before else None
+    if look.was_declared_final:
+        return declared_final(protocol, cut, on, previous)
+    return placed_again(protocol, cut, on, look.place, previous)

@@ -12,7 +12,7 @@ from trialmon.trials.pages import back_to, page, trial_page
 from trialmon.ui.forms import bound, refusals_as_messages, refusals_on
 from trialmon_analyses.monitoring.replay import ROW_ORDER_NOTE
 from trialmon_analyses.monitoring.schedule import NEARLY_COMPLETE
-from trialmon_analyses.monitoring.sentences import totals_table
+from trialmon_analyses.monitoring.sentences import totals_tables
 
 from . import actions
 from .forms import ReasonForm
@@ -27,7 +27,7 @@ def look(request: HttpRequest, member: Member, look_id: UUID) -> HttpResponse:
     if form.is_valid():
         with refusals_on(form):
             return redirect(actions.rerun(member=member, look=found, **form.cleaned_data))
-    totals = [totals_table(found.protocol, found.cut, name) for name in found.cut.totals]
+    totals = totals_tables(found.protocol, found.cut)
     newer = looks_for(member).filter(supersedes=found).first()
     return page(
         request, member, "looks/look.html", look=found, newer=newer, totals=totals, form=form
@@ -45,7 +45,7 @@ def looks(request: HttpRequest, member: Member) -> HttpResponse:
         if form.is_valid():
             with refusals_on(form):
                 return redirect(starters[name](member=member, **form.cleaned_data))
-    everything = looks_for(member).select_related("superseded_by").reverse()
+    everything = looks_for(member).select_related("superseded_by", "supersedes").reverse()
     context = {
         "looks": Paginator(everything, 50).get_page(request.GET.get("page")),
         "row_order_note": ROW_ORDER_NOTE * everything.filter(replay=True, day=None).exists(),

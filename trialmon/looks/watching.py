@@ -1,10 +1,11 @@
 """Starting the looks that fall due, batch by batch, however late a worker gets to them."""
 
 from collections.abc import Iterator
-from datetime import date
+from datetime import date, timedelta
 from zoneinfo import ZoneInfo
 
 from django.db import transaction
+from django.db.models import F
 from django.forms import model_to_dict
 
 from trialmon.ledger.models import Batch
@@ -123,6 +124,12 @@ class Review:
         if watch.awaiting is not None and watch.awaiting != self.was_awaiting:
             announcing.look_awaits_lock(self.trial)
         return True
+
+
+def check_afresh(trial: Trial) -> None:
+    """Voids any review under way, and has the sweeper check the same data for looks again."""
+    yesterday = trial.protocol.today() - timedelta(days=1)
+    Watch.objects.filter(trial=trial).update(turn=F("turn") + 1, day=yesterday)
 
 
 def check_for_looks(trial_id: int) -> Review | None:

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from itertools import groupby
 
+from trialmon.ledger.models import Batch
 from trialmon_analyses.monitoring import Signal
 from trialmon_analyses.monitoring.conclusion import Reason
-from trialmon_analyses.monitoring.replay import ROW_ORDER_NOTE
+from trialmon_analyses.monitoring.replay import HARM_NOTE, ROW_ORDER_NOTE
 from trialmon_analyses.monitoring.sentences import describe_place, lost_policy
 from trialmon_analyses.phrasing import capitalised, listed, spoken
 
@@ -35,6 +36,8 @@ def headline(look: Look) -> str:
 
 
 def advice(look: Look) -> str:
+    if look.kind != "planned" and look.signal == Signal.CONTINUE:
+        return "No harm rule is met. This look does not test for success or futility."
     if not (arms := look.arms_with(Signal.DROP)):
         return ADVICE[Signal(look.signal)]
     return f"The advice is to drop {listed(arms)} and continue with the other arms."
@@ -61,6 +64,8 @@ def notes(look: Look) -> Iterator[str]:
     yield from describe_place(look.protocol, look.place)
     if look.replay:
         yield "This is the replay of a finished trial, which goes on past any signal."
+        if look.protocol.harm_analyses:
+            yield HARM_NOTE
         if look.day is None:
             yield ROW_ORDER_NOTE
     for endpoint, arms in look.cut.totals.items():
@@ -71,10 +76,26 @@ def notes(look: Look) -> Iterator[str]:
     yield from _reasons(look)
 
 
+def cautions(look: Look) -> Iterator[str]:
+    """What has happened since the cut that bears on the look's signal."""
+    since = look.corrected_to or look.batch
+    if Batch.objects.filter(trial=look.trial_id, number__gt=since).exclude(reason="").exists():
+        yield (
+            "Data have been corrected since this cut. A look never changes, but the statistician"
+            " can run it again on the corrected data."
+        )
+    if look.kind == "harm_check" and look.signal == Signal.HARM:
+        checks = Look.objects.filter(trial=look.trial_id, batch__gt=look.batch).exclude(signal="")
+        if (latest := checks.in_order().last()) and latest.signal == Signal.CONTINUE:
+            yield "The latest check, on newer data, no longer meets the harm rule."
+
+
 def _reasons(look: Look) -> Iterator[str]:
     """With those of the looks it replaces: the reason for a final look is shown for good."""
     if look.supersedes:
         yield from _reasons(look.supersedes)
+        if (look.kind, look.index) != (look.supersedes.kind, look.supersedes.index):
+            yield f"As corrected, the data do not reach the {str(look.supersedes).lower()}."
         if look.follows_a_drop:
             yield "This is the same cut, judged again among the arms that are left."
         else:

@@ -38,7 +38,13 @@ class Percentage(forms.DecimalField):
 
 class CalibrationForm(forms.Form):
     seen = forms.IntegerField(widget=forms.HiddenInput)
-    false_positives = Percentage("False positives", "0.001", "50", initial="2.5")
+    false_positives = Percentage(
+        "False positives",
+        "0.2",
+        "50",
+        initial="2.5",
+        error_messages={"min_value": "This is in percent, from 0.2: for 0.025, enter 2.5."},
+    )
     power = Percentage(
         "Power", "1", "99.9", required=False, help_text="Leave it empty to keep the size."
     )

@@ -12,7 +12,7 @@ NAMED = {
     "harm": "#ad2a1f",
 }
 #: For series that differ in name only, such as arms.
-DISTINCT = ["#1f5f8b", "#d9822b", "#6b4c9a", "#2a9d8f", "#b5446e", "#7b8794", "#8c6d1f", "#56b4e9"]
+DISTINCT = ["#1f5f8b", "#7b8794", "#d9822b", "#6b4c9a", "#2a9d8f", "#b5446e", "#8c6d1f", "#56b4e9"]
 _BAD, _NEUTRAL, _GOOD = (214, 118, 52), (200, 207, 214), (31, 104, 158)
 
 

@@ -93,7 +93,7 @@ def _trace(series: Series, rank: int) -> Spec:
 def _axis(axis: Axis) -> Spec:
     scale: dict[str, Spec] = {
         "probability": {"range": [0, 1], "dtick": 0.25},
-        "log": {"type": "log", "minorloglabels": "complete"},
+        "log": {"type": "log", "minorloglabels": "complete", "nticks": 5},
         "date": {"type": "date"},
         "category": {"type": "category"},
     }
@@ -142,7 +142,7 @@ def _decoration(chart: Chart, view: list[float] | None) -> Spec:
         if low < high and (not view or high - low > 0.05 * (view[1] - view[0])):
             beside = {"xref": "paper", "x": 1, "xanchor": "left", "y": (low + high) / 2}
             notes.append({"text": _text(band.name), "xshift": 6, **beside, **small})
-    for mark in chart.marks:
+    for mark in {each.x: each for each in chart.marks}.values():
         line = {"color": NAMED["ink"], "width": 1, "dash": "dot"}
         shapes.append(
             {
@@ -178,6 +178,9 @@ def figure(chart: Chart) -> Spec:
     )
     if chart.y.scale == "log10":
         y |= _powers_of_ten(chart)
+    if len({at for each in chart.series if each.style != "threshold" for at in each.x}) == 1:
+        # Or the axis shrinks to fractions around a single look.
+        x["rangemode"] = "tozero"
     stacked = any(each.style == "stack" for each in chart.series)
     layout = {
         "xaxis": x,

@@ -39,7 +39,11 @@ class Finding(Part):
     @property
     def heading(self) -> str:
         name = capitalised(spoken(self.analysis))
-        return name if self.title in {"", name} else f"{name} · {self.title}"
+        return (
+            self.title
+            if name.lower() in self.title.lower()
+            else f"{name} · {self.title}".strip(" ·")
+        )
 
     @property
     def estimates(self) -> dict[str, Estimate]:

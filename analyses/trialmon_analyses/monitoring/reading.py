@@ -1,5 +1,6 @@
 """From a protocol file to a checked protocol, or to every problem in it."""
 
+import re
 import tomllib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -53,7 +54,8 @@ def _parsed(text: str) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except ValueError as error:
-        raise Refusal(f"The protocol is not valid TOML: {error}.") from None
+        hint = ' It has curly quotes, where TOML needs straight ones: ".' * bool({*"“”"} & {*text})
+        raise Refusal(f"The protocol is not valid TOML: {error}.{hint}") from None
     except RecursionError:
         raise Refusal("The protocol's lists or tables are nested too deeply.") from None
 
@@ -61,6 +63,7 @@ def _parsed(text: str) -> dict[str, Any]:
 def _remainder(data: dict[str, Any], error: ValidationError) -> tuple[Protocol, dict[int, Rule]]:
     """The protocol less its faulty parts, and its rules by number, so that checking can go on."""
     bad_rules = set()
+    missing = {each["loc"] for each in error.errors() if each["type"].endswith("missing")}
     for each in error.errors():
         match each["loc"]:
             case ("rules", int(index), *_):
@@ -73,7 +76,10 @@ def _remainder(data: dict[str, Any], error: ValidationError) -> tuple[Protocol, 
                 table: Any = data
                 for step in path:
                     table = table[step]
-                del table[key]
+                meant = re.search(r'Did you mean "(.+)"', each["msg"])
+                value = table.pop(key)
+                if meant and (*path, meant[1]) in missing:
+                    table[meant[1]] = value
     rules = data.get("rules")
     numbered = enumerate(rules if isinstance(rules, list) else [])
     kept = {index + 1: rule for index, rule in numbered if index not in bad_rules}

@@ -91,6 +91,22 @@ def declared_final(protocol: Protocol, cut: Cut, on: date, previous: Place | Non
     return replace(place, success_index=max(reached - 1, 0))
 
 
+def placed_again(
+    protocol: Protocol, cut: Cut, on: date, place: Place, previous: Place | None
+) -> Place:
+    """Where a planned look stands once its data are corrected.
+
+    It keeps its place if little was removed. But a count that was mistyped must not earn it the
+    easier thresholds of a look that the trial never reached.
+    """
+    planned, count = protocol.looks.planned[place.index], cut.count(protocol)
+    nearly = isinstance(planned, int) and count >= NEARLY_COMPLETE * planned
+    if nearly or _reached(protocol, cut, on) > place.index:
+        return replace(place, count=count)
+    due = due_look(protocol, cut, on, previous)
+    return due or between_looks(protocol, cut, previous, "unplanned")
+
+
 def between_looks(
     protocol: Protocol, cut: Cut, previous: Place | None, kind: Literal["unplanned", "harm_check"]
 ) -> Place:

@@ -1,6 +1,7 @@
 """A protocol, and a look's place in it, read back in plain sentences."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from itertools import groupby
 
@@ -230,3 +231,14 @@ def totals_table(protocol: Protocol, cut: Cut, name: str) -> Table:
             for arm, each in zip(protocol.arms, cut.totals[name], strict=True)
         ],
     )
+
+
+def totals_tables(protocol: Protocol, cut: Cut) -> list[Table]:
+    """Each endpoint's totals, then those that harm rules read without waiting for a window."""
+    tables = [totals_table(protocol, cut, name) for name in cut.totals]
+    for name in dict.fromkeys(map(protocol.endpoint_name, protocol.harm_analyses)):
+        if name in cut.at_once:
+            table = totals_table(protocol, replace(cut, totals=cut.at_once), name)
+            title = f"{capitalised(spoken(name))} so far, among all enrolled"
+            tables.append(table.model_copy(update={"title": title}))
+    return tables

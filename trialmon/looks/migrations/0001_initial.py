@@ -93,7 +93,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddConstraint(
             model_name='look',
-            constraint=models.UniqueConstraint(models.F('trial'), models.F('index'), condition=models.Q(('kind', 'planned'), ('supersedes', None)), name='each_planned_look_once'),
+            constraint=models.UniqueConstraint(models.F('trial'), models.F('index'), models.F('batch'), condition=models.Q(('kind', 'planned'), ('supersedes', None)), name='each_planned_look_once'),
         ),
         migrations.AddConstraint(
             model_name='drop',

@@ -8,6 +8,7 @@ from trialmon_analyses.monitoring.sentences import describe_place
 register = template.Library()
 register.filter(wording.headline)
 register.filter(wording.advice)
+register.filter(wording.cautions)
 register.filter(wording.telling_reasons)
 register.filter(gate.is_busy)
 

@@ -1,1 +1,1 @@
-"""The protocol editor: forms built from the declarations of the protocol and its plugins."""
+"""The protocol editor, and amendments to a locked protocol."""

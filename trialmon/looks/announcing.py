@@ -34,7 +34,8 @@ def _concern(look: Look) -> set[tuple[int, str | None, str]]:
 def _is_news(check: Look) -> bool:
     """A harm rule that goes on firing is announced once, not at every new outcome."""
     earlier = check.trial.looks.filter(id__lt=check.id, supersedes=None).exclude(finished_at=None)
-    before = earlier.order_by("id").last()
+    # Rules go by their numbers, which an amendment may change.
+    before = earlier.filter(version=check.version_id).order_by("id").last()
     return bool(_concern(check) - (_concern(before) if before else set()))
 
 
@@ -71,7 +72,7 @@ def announce(look: Look) -> None:
             return
         message, path = _of_replay(list(replayed.order_by("id"))), trial.get_absolute_url()
     log(trial, message.headline + ".", closed=True)
-    members, shared = _members(trial), look.protocol.results == "shared"
+    members, shared = _members(trial), trial.protocol.results == "shared"
     readers = [each for each in members if each.can[Permission.SEE_RESULTS]]
     alert(readers, message, path, by_email=None if shared else READY)
     if look.kind == "planned" and original:

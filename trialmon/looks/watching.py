@@ -54,16 +54,25 @@ class Review:
         """Whether there was anything to check."""
         watch, checked = self.watch, False
         for watch.batch, watch.day, is_replay in self._steps():
-            checked, cut = True, self.current_cut()
-            watch.enrolled, watch.known, watch.pending = (
-                int(cut.overall(what)) for what in ("enrolled", "known", "pending")
-            )
-            watch.count = cut.count(self.protocol)
+            checked, cut = True, self._counted()
             if is_replay:
                 self._replay()
             else:
                 self._check(cut)
         return checked
+
+    def check_again(self) -> None:
+        """After an amendment, the same data may bring on a look or meet a new harm rule."""
+        self.watch.harm_checked = None
+        self._check(self._counted())
+
+    def _counted(self) -> Cut:
+        watch, cut = self.watch, self.current_cut()
+        watch.enrolled, watch.known, watch.pending = (
+            int(cut.overall(what)) for what in ("enrolled", "known", "pending")
+        )
+        watch.count = cut.count(self.protocol)
+        return cut
 
     def current_cut(self) -> Cut:
         return cut_of(self.protocol, self.ledger.after(self.watch.batch), self.watch.day)

@@ -8,9 +8,12 @@ from trialmon.trials.models import Member
 from trialmon_analyses.blocks import Block, Chart, Part, Sentence
 from trialmon_analyses.design import Evaluation, evaluate_as_run, path_chart
 from trialmon_analyses.design.report import as_run_blocks
+from trialmon_analyses.design.signal_maps import reads_a_forecast
 from trialmon_analyses.monitoring import Protocol
 from trialmon_analyses.monitoring.cut import Cut
+from trialmon_analyses.monitoring.rulebook import Rulebook
 from trialmon_analyses.monitoring.schedule import Place
+from trialmon_analyses.monitoring.sentences import name_of_look
 from trialmon_analyses.problems import Refusal
 
 from .models import Run, Runs
@@ -36,7 +39,45 @@ def held_looks(run: Run) -> Held:
     return [(look.place, look.cut) for look in looks.defer("accrual", "stored_conclusion")]
 
 
-def against_the_design(protocol: Protocol, held: Held) -> AgainstTheDesign:
+def under_earlier_versions(run: Run) -> list[tuple[Place, Protocol]]:
+    looks = Look.objects.filter(pk__in=run.options["looks"]).exclude(version=run.version_id)
+    looks = looks.in_order().only("version", "stored_place").prefetch_related("version")
+    return [(look.place, look.protocol) for look in looks]
+
+
+def _what_judges(protocol: Protocol, place: Place) -> object:
+    """All that the signal at a look depends on, besides the data."""
+    rulebook = Rulebook(protocol)
+    tests = rulebook.tests(place)
+    used = sorted({condition.analysis for test in tests for condition in test.rule.when})
+    endpoints = [protocol.endpoint_of(name) for name in used]
+    knows_the_rules = any(each.knows_the_rules for each in endpoints)
+    looks = protocol.looks
+    ahead = (looks.planned, looks.max_enrolled, protocol.allocation)
+    return (
+        {
+            (each.rule.signal, each.rule.binding, each.rule.from_count, each.hurdles)
+            for each in tests
+        },
+        [protocol.analyses[name] for name in used],
+        endpoints,
+        ahead if knows_the_rules or reads_a_forecast(rulebook, place) else None,
+        (protocol.rules, protocol.analyses) if knows_the_rules else None,
+    )
+
+
+def against_the_design(
+    protocol: Protocol, held: Held, earlier: Sequence[tuple[Place, Protocol]] = ()
+) -> AgainstTheDesign:
+    """`earlier` are the looks that were held before an amendment, each with its own protocol."""
+    for place, own in earlier:
+        if _what_judges(own, place) != _what_judges(protocol, place):
+            why_not = (
+                f"{name_of_look(own, place)} was judged otherwise than the amended protocol would"
+                " judge it, so no one design gives the boundaries or the error rates of the trial"
+                " as it really ran."
+            )
+            return AgainstTheDesign(path=None, why_not=why_not)
     path = path_chart(protocol, held)
     try:
         as_run, planned = evaluate_as_run(protocol, held), evaluate_as_run(protocol, [])

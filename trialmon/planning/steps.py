@@ -9,7 +9,7 @@ from trialmon_analyses.blocks import Part
 from trialmon_analyses.design import calibrate, evaluate_exactly, plan_named
 from trialmon_analyses.design.simulation import Plan, Sums, combine, run_chunk
 
-from .live import against_the_design, held_looks
+from .live import against_the_design, held_looks, under_earlier_versions
 from .models import Piece, Run
 
 Progress = Callable[[float, str], None]
@@ -27,8 +27,8 @@ def work_of(piece: Piece, progress: Progress) -> Callable[[], Outcome]:
     """A piece's work, with its rows read: heartbeats use the database while it runs."""
     run, protocol = piece.run, piece.run.version.protocol
     if run.kind == Run.Kind.LIVE:
-        held = held_looks(run)
-        return lambda: Outcome(against_the_design(protocol, held))
+        held, earlier = held_looks(run), under_earlier_versions(run)
+        return lambda: Outcome(against_the_design(protocol, held, earlier))
     if run.kind == Run.Kind.CALIBRATION:
         return lambda: Outcome(calibrate(protocol, progress=progress, **run.options))
     if piece.step == Piece.Step.FIRST:

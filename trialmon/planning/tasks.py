@@ -10,6 +10,8 @@ from trialmon.background.sweeper import swept
 from trialmon.looks.computing import look_finished
 from trialmon.looks.models import Look
 from trialmon.looks.tasks import PATIENCE
+from trialmon.trials.actions import protocol_amended
+from trialmon.trials.models import Trial
 
 from .computing import begin, compute
 from .models import Piece, Run
@@ -17,16 +19,24 @@ from .models import Piece, Run
 
 @receiver(look_finished)
 def set_against_the_design(look: Look, **_: Any) -> None:
-    looks = look.trial.looks.exclude(kind="harm_check")
+    if look.kind != "harm_check":
+        # An amendment may have come since the look was read.
+        renew_live_run(Trial.objects.select_related("version").get(pk=look.trial_id))
+
+
+@receiver(protocol_amended)
+def renew_live_run(trial: Trial, **_: Any) -> None:
+    """It is of the version in force, whichever versions the looks were held under."""
+    looks = trial.looks.exclude(kind="harm_check")
     # Of a replay's many looks, only the last to finish starts a run.
-    if look.kind == "harm_check" or looks.filter(finished_at=None).exists():
+    if not looks.exists() or looks.filter(finished_at=None).exists():
         return
-    earlier = look.version.runs.filter(kind=Run.Kind.LIVE)
+    earlier = Run.objects.filter(version__in=trial.versions.all(), kind=Run.Kind.LIVE)
     # Locked before their pieces, which is the order that a worker takes them in.
     list(earlier.select_for_update().values_list("id"))
     earlier.delete()
     standing = looks.standing().in_order().values_list("id", flat=True)
-    begin(look.version, Run.Kind.LIVE, {"looks": list(standing)})
+    begin(trial.in_force, Run.Kind.LIVE, {"looks": list(standing)})
 
 
 @swept

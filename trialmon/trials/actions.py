@@ -14,6 +14,8 @@ from .models import Member, ProtocolVersion, Trial
 
 #: Sent with `trial`, inside the transaction that locks its protocol.
 protocol_locked = Signal()
+#: Sent with `trial`, inside the transaction that amends its locked protocol.
+protocol_amended = Signal()
 
 FORESEEABLE = "Under this allocation rule, a site can foresee the next treatment."
 
@@ -32,7 +34,8 @@ def _checked(source: bytes) -> str:
     return text
 
 
-def _put_in_force(trial: Trial, text: str) -> ProtocolVersion:
+def put_in_force(trial: Trial, text: str) -> ProtocolVersion:
+    """For use under the trial's lock, with a text that has been checked."""
     number = trial.versions.count() + 1
     trial.version = version = trial.versions.create(number=number, text=text)
     trial.save(update_fields=["version"])
@@ -44,7 +47,7 @@ def create_trial(*, user: User, protocol: bytes, notice: str = "") -> Member:
     text = _checked(protocol)
     with transaction.atomic():
         trial = Trial.objects.create(notice=notice)
-        _put_in_force(trial, text)
+        put_in_force(trial, text)
         member = Member.objects.create(trial=trial, user=user, role=Role.STATISTICIAN)
         log(member, "Created the trial.", closed=False)
     return member
@@ -65,7 +68,7 @@ def revise_protocol(*, member: Member, protocol: bytes, seen: int) -> None:
     with transaction.atomic():
         _hold_draft(member.trial, seen)
         if text != member.trial.in_force.text:
-            version = _put_in_force(member.trial, text)
+            version = put_in_force(member.trial, text)
             log(member, f"Saved {version} of the protocol.", closed=False)
 
 

@@ -5,7 +5,6 @@ from django import forms
 
 from trialmon.access.roles import Role
 from trialmon_analyses.monitoring import Protocol
-from trialmon_analyses.monitoring.reading import MAX_PROTOCOL_BYTES
 
 from .actions import can_randomise, means_to_randomise
 from .history import MAX_REASON
@@ -16,32 +15,6 @@ def reason_field(help_text: str = "", *, required: bool = True) -> forms.CharFie
     return forms.CharField(
         max_length=MAX_REASON, widget=widget, help_text=help_text, required=required
     )
-
-
-class ProtocolForm(forms.Form):
-    file = forms.FileField(
-        label="Protocol file",
-        required=False,
-        help_text="A TOML file. It takes the place of any text below.",
-        widget=forms.FileInput(attrs={"accept": ".toml,.txt"}),
-    )
-    text = forms.CharField(
-        label="Or its text",
-        required=False,
-        strip=False,
-        widget=forms.Textarea(attrs={"class": "code", "rows": 22, "spellcheck": "false"}),
-    )
-    seen = forms.IntegerField(widget=forms.HiddenInput, required=False)
-
-    def clean(self) -> dict[str, Any]:
-        given = self.cleaned_data
-        if file := given.get("file"):
-            given["source"] = file.read(MAX_PROTOCOL_BYTES + 1)
-        elif given.get("text", "").strip():
-            given["source"] = given["text"].encode()
-        elif not self.errors:
-            raise forms.ValidationError("Choose a protocol file, or start from a template.")
-        return given
 
 
 class LockForm(forms.Form):

@@ -114,6 +114,31 @@ class Member(models.Model):
             raise PermissionDenied
 
 
+class Amendment(AppendOnly):
+    """Why a locked protocol was given a new version, and what its author could know by then."""
+
+    class Knowledge(models.TextChoices):
+        NO_DATA = "no_data", "Made before any data were recorded."
+        DATA = "data", "Made after data were recorded, by an author with access to them by arm."
+        RESULTS = "results", "Made after its author had seen interim results."
+
+    version = models.OneToOneField(ProtocolVersion, models.PROTECT, related_name="amendment")
+    by = models.ForeignKey(Member, models.PROTECT, related_name="+")
+    at = models.DateTimeField(default=timezone.now)
+    #: Closed, as it may speak of results.
+    reason = models.TextField()
+    #: Closed, as it counts unplanned looks and harm signals.
+    knowledge = models.CharField(max_length=10, choices=Knowledge)
+    #: The same, going only by what every member may know.
+    open_knowledge = models.CharField(max_length=10, choices=Knowledge)
+
+    def __str__(self) -> str:
+        return f"the amendment to {self.version}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("amendment", args=[self.version.trial.public_id, self.version.number])
+
+
 class Event(AppendOnly):
     """An entry in a trial's history. It has no key to its actor, so that it outlives them."""
 

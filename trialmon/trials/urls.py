@@ -4,14 +4,10 @@ from . import views
 
 of_a_trial = [
     path("protocol/", views.protocol, name="protocol"),
-    path("protocol/edit/", views.edit_protocol, name="edit-protocol"),
     path("protocol/download/", views.download_protocol, name="download-protocol"),
     path("members/", views.members, name="members"),
     path("members/<uuid:member_id>/remove/", views.remove_member, name="remove-member"),
     path("state/", views.change_state, name="change-state"),
     path("history/", views.history, name="history"),
 ]
-urlpatterns = [
-    path("trials/new/", views.new_trial, name="new-trial"),
-    path("trials/<uuid:trial_id>/", include(of_a_trial)),
-]
+urlpatterns = [path("trials/<uuid:trial_id>/", include(of_a_trial))]

@@ -3,7 +3,7 @@ from uuid import UUID
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
 
 from trialmon.access.roles import Permission
@@ -11,26 +11,12 @@ from trialmon.ui.forms import bound, refusals_as_messages, refusals_on
 from trialmon_analyses.monitoring.sentences import describe_protocol
 
 from . import actions, membership
-from .forms import LockForm, MemberForm, ProtocolForm, StateForm
+from .amendments import amendments_for
+from .forms import LockForm, MemberForm, StateForm
 from .history import history_for
 from .models import Member
-from .pages import back_to, page, signed_in, trial_page
-from .starters import starters
+from .pages import back_to, page, trial_page
 from .withheld import protocol_file
-
-
-def new_trial(request: HttpRequest) -> HttpResponse:
-    chosen = request.GET.get("template", "")
-    starter = starters().get(chosen)
-    form = bound(ProtocolForm, request, initial={"text": starter.text if starter else ""})
-    if form.is_valid():
-        with refusals_on(form):
-            source = form.cleaned_data["source"]
-            return back_to(
-                "protocol", actions.create_trial(user=signed_in(request), protocol=source)
-            )
-    context = {"form": form, "starters": starters(), "chosen": chosen}
-    return render(request, "trials/new.html", context)
 
 
 @trial_page()
@@ -44,20 +30,12 @@ def protocol(request: HttpRequest, member: Member) -> HttpResponse:
             actions.lock_protocol(member=member, **form.cleaned_data)
             messages.success(request, "The protocol is locked. The trial can now take data.")
             return back_to("dashboard", member)
-    context = {"sections": describe_protocol(trial.protocol), "text": protocol_file(member)}
+    context = {
+        "sections": describe_protocol(trial.protocol),
+        "text": protocol_file(member),
+        "amendments": amendments_for(member),
+    }
     return page(request, member, "trials/protocol.html", form=form, **context)
-
-
-@trial_page(Permission.MANAGE)
-def edit_protocol(request: HttpRequest, member: Member) -> HttpResponse:
-    version = member.trial.in_force
-    form = bound(ProtocolForm, request, initial={"text": version.text, "seen": version.number})
-    if form.is_valid():
-        with refusals_on(form):
-            source, seen = form.cleaned_data["source"], form.cleaned_data["seen"]
-            actions.revise_protocol(member=member, protocol=source, seen=seen)
-            return back_to("protocol", member)
-    return page(request, member, "trials/edit_protocol.html", form=form)
 
 
 @trial_page()

@@ -76,4 +76,19 @@ class Migration(migrations.Migration):
             model_name='member',
             constraint=models.UniqueConstraint(models.F('trial'), models.F('user'), condition=models.Q(('ended_at', None)), name='one_role_at_a_time'),
         ),
+        migrations.CreateModel(
+            name='Amendment',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('reason', models.TextField()),
+                ('knowledge', models.CharField(choices=[('no_data', 'Made before any data were recorded.'), ('data', 'Made after data were recorded, by an author with access to them by arm.'), ('results', 'Made after its author had seen interim results.')], max_length=10)),
+                ('open_knowledge', models.CharField(choices=[('no_data', 'Made before any data were recorded.'), ('data', 'Made after data were recorded, by an author with access to them by arm.'), ('results', 'Made after its author had seen interim results.')], max_length=10)),
+                ('by', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to='trials.member')),
+                ('version', models.OneToOneField(on_delete=django.db.models.deletion.PROTECT, related_name='amendment', to='trials.protocolversion')),
+            ],
+            options={
+                'abstract': False,
+            },
+        ),
     ]

@@ -28,12 +28,28 @@ Planned = Annotated[int | date, PlainValidator(_count_or_date)]
 
 
 class Looks(Settings):
-    at: OneOrMany[Planned] | None = None
-    every: Size | None = None
-    final: Size | None = None
-    count: Literal["outcomes", "enrolled", "events"] = "outcomes"
-    max_enrolled: Size | None = None
-    confirm: Annotated[bool, Field(strict=True)] = False
+    at: OneOrMany[Planned] | None = Field(
+        default=None,
+        title="Listed looks",
+        description="In place of even steps: 100, 250, 400, or dates such as 2030-06-01.",
+    )
+    every: Size | None = Field(default=None, title="A look every")
+    final: Size | None = Field(default=None, title="Final look at")
+    count: Literal["outcomes", "enrolled", "events"] = Field(
+        default="outcomes",
+        title="Counting",
+        description="Outcomes and events are those of the primary endpoint.",
+    )
+    max_enrolled: Size | None = Field(
+        default=None,
+        title="Enrol at most",
+        description="With no cap, participants who are lost are replaced.",
+    )
+    confirm: Annotated[bool, Field(strict=True)] = Field(
+        default=False,
+        title="Wait for a data lock",
+        description="A look that is due waits for the statistician.",
+    )
 
     @model_validator(mode="after")
     def _is_one_schedule(self) -> Self:

@@ -29,30 +29,77 @@ class PluginChoice(Settings):
 
 
 class Allocation(PluginChoice):
-    plugin: str = "permuted_blocks"
-    ratio: tuple[Annotated[int, Field(strict=True, ge=1, le=100)], ...] | None = None
+    plugin: str = Field(
+        default="permuted_blocks",
+        title="Rule",
+        description="Leave it unstated if participants are randomised elsewhere.",
+    )
+    ratio: tuple[Annotated[int, Field(strict=True, ge=1, le=100)], ...] | None = Field(
+        default=None,
+        title="Ratio",
+        description="A number for each arm in order, such as 2, 1. Blank is equal.",
+    )
 
 
 class AnalysisChoice(PluginChoice):
-    plugin: str
-    endpoint: str | None = None
+    plugin: str = Field(title="Method")
+    endpoint: str | None = Field(default=None, title="Endpoint")
 
 
 class Protocol(Settings):
-    title: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
-    arms: Annotated[OneOrMany[Label], Field(max_length=20)]
-    control: Label | None = None
-    timezone: str = "UTC"
-    treatment: Literal["masked", "open_label"] = "masked"
-    results: Literal["closed", "shared"] = "closed"
-    entry: Literal["participants", "totals"] = "participants"
-    endpoints: Annotated[dict[Name, AnyEndpoint], Field(min_length=1, max_length=20)]
-    looks: Looks
-    allocation: Allocation = Field(default_factory=Allocation)
-    analyses: Annotated[dict[Name, AnalysisChoice], Field(max_length=30)] = {}
-    rules: Annotated[tuple[Rule, ...], Field(max_length=50)] = ()
+    title: Annotated[
+        str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)
+    ] = Field(title="Title")
+    arms: Annotated[OneOrMany[Label], Field(max_length=20)] = Field(
+        title="Arms", description="Name them as your data do."
+    )
+    control: Label | None = Field(
+        default=None, title="Control", description="Each other arm is compared with it."
+    )
+    timezone: str = Field(
+        default="UTC", title="Time zone", description="Of every date, such as Europe/Paris."
+    )
+    treatment: Literal["masked", "open_label"] = Field(
+        default="masked",
+        title="Treatment",
+        description="If masked, site staff do not see a participant's arm.",
+    )
+    results: Literal["closed", "shared"] = Field(
+        default="closed",
+        title="Interim results",
+        description="If closed, only the statistician and the committee see them.",
+    )
+    entry: Literal["participants", "totals"] = Field(
+        default="participants",
+        title="Data arrive as",
+        description="Totals are dated, cumulative counts for each arm.",
+    )
+    endpoints: Annotated[dict[Name, AnyEndpoint], Field(min_length=1, max_length=20)] = Field(
+        title="Endpoints", description="What is measured. The first is the primary."
+    )
+    looks: Looks = Field(
+        title="Looks", description="When the data are analysed: at even steps, or as you list."
+    )
+    allocation: Allocation = Field(
+        default_factory=Allocation,
+        title="Allocation",
+        description="How each participant's arm is chosen.",
+    )
+    analyses: Annotated[dict[Name, AnalysisChoice], Field(max_length=30)] = Field(
+        default={},
+        title="Analyses",
+        description="What is computed at each look, for the rules to use.",
+    )
+    rules: Annotated[tuple[Rule, ...], Field(max_length=50)] = Field(
+        default=(), title="Rules", description="When a look advises stopping."
+    )
     columns: Columns = Field(default_factory=Columns)
-    scenarios: Annotated[dict[Label, Scenario], Field(max_length=200)] = {}
+    scenarios: Annotated[dict[Label, Scenario], Field(max_length=200)] = Field(
+        default={},
+        title="Scenarios",
+        description="Supposed truths. One with no effect gives the false positives, and one with"
+        " an effect the power.",
+    )
 
     @field_validator("timezone")
     @classmethod

@@ -13,11 +13,19 @@ COMPARISONS: tuple[Comparison, ...] = get_args(Comparison)
 
 
 class Condition(Settings):
-    metric: Annotated[str, Field(max_length=250)]
-    above: OneOrMany[Number] | None = None
-    at_least: OneOrMany[Number] | None = None
-    below: OneOrMany[Number] | None = None
-    at_most: OneOrMany[Number] | None = None
+    metric: Annotated[str, Field(max_length=250)] = Field(title="Quantity")
+    above: OneOrMany[Number] | None = Field(
+        default=None, title="Above", description="One number, or one for each look."
+    )
+    at_least: OneOrMany[Number] | None = Field(
+        default=None, title="At least", description="One number, or one for each look."
+    )
+    below: OneOrMany[Number] | None = Field(
+        default=None, title="Below", description="One number, or one for each look."
+    )
+    at_most: OneOrMany[Number] | None = Field(
+        default=None, title="At most", description="One number, or one for each look."
+    )
 
     @model_validator(mode="after")
     def _has_one_comparison(self) -> Self:
@@ -40,13 +48,31 @@ class Condition(Settings):
 
 
 class Rule(Settings):
-    signal: Literal["success", "futility", "harm", "drop"]
-    when: Annotated[OneOrMany[Condition], Field(max_length=10)]
-    at: OneOrMany[Planned] | None = None
-    binding: Annotated[bool, Field(strict=True)] = False
-    #: Whether a drop takes effect without waiting for the statistician.
-    automatic: Annotated[bool, Field(strict=True)] = False
-    from_count: Annotated[Size | None, Field(alias="from")] = None
+    signal: Literal["success", "futility", "harm", "drop"] = Field(title="Signal")
+    when: Annotated[OneOrMany[Condition], Field(max_length=10)] = Field(title="When")
+    at: OneOrMany[Planned] | None = Field(
+        default=None,
+        title="Only at the looks",
+        description="Such as 100, 200. Blank is every look.",
+    )
+    binding: Annotated[bool, Field(strict=True)] = Field(
+        default=False,
+        title="Binding",
+        description="For futility: the design counts on the rule being obeyed.",
+    )
+    automatic: Annotated[bool, Field(strict=True)] = Field(
+        default=False,
+        title="Automatic",
+        description="For a drop: it does not wait for the statistician.",
+    )
+    from_count: Annotated[
+        Size | None,
+        Field(
+            alias="from",
+            title="Check continuously from",
+            description="For harm: after every change of the data, from this many outcomes on.",
+        ),
+    ] = None
 
     @model_validator(mode="after")
     def _keys_fit_the_signal(self) -> Self:

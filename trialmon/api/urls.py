@@ -8,9 +8,9 @@ from .errors import not_found
 from .v1 import api
 
 calls, app, namespace = api.urls
-for each in calls:
+for view in filter(None, (each.callback for each in calls)):
     # A call is admitted by its token alone, and never by a browser's session.
-    login_not_required(each.callback)  # type: ignore[union-attr]
+    login_not_required(view)
 
 urlpatterns = [
     path("tokens/", pages.tokens, name="tokens"),

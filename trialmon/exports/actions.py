@@ -108,7 +108,7 @@ def export_look(*, member: Member, look: Look, format_name: str) -> Download:
     kind, counted = FORMATS[format_name], as_counted(_bundle_of(member, look))
     content = kind.write(table_for(member, look.protocol, counted))
     what = f"the data of {str(look).lower()}, as {kind.label}"
-    return _logged(member, what, f"{slugify(look)}.{format_name}", kind.media_type, content)
+    return _logged(member, what, f"{slugify(str(look))}.{format_name}", kind.media_type, content)
 
 
 def bundle_look(*, member: Member, look: Look) -> Download:
@@ -118,4 +118,4 @@ def bundle_look(*, member: Member, look: Look) -> Download:
     for_people = {"cut.csv": as_csv(table_for(member, look.protocol, as_counted(bundle)))}
     content = write_bundle(look.version.text, bundle.data, bundle.manifest, for_people)
     what = f"the bundle of {str(look).lower()}"
-    return _logged(member, what, f"{slugify(look)}.zip", "application/zip", content)
+    return _logged(member, what, f"{slugify(str(look))}.zip", "application/zip", content)

@@ -37,7 +37,7 @@ def _cells(field: OutcomeField, outcomes: Outcomes, mapping: OutcomeColumn) -> l
     numbers = getattr(outcomes, field.fills).tolist()
     if not field.choices:
         return [_number(number, mapping.decimal) for number in numbers]
-    own = mapping.codes or {"yes": mapping.yes, "no": mapping.no}
+    own = mapping.codes or {"yes": mapping.yes or (), "no": mapping.no or ()}
     codes = {number: (own.get(word) or [word])[0] for word, number in field.choices.items()}
     return list(map(codes.get, numbers))
 

@@ -86,7 +86,8 @@ def _unknown(place: str, given: Iterable[str], what: str, known: Collection[str]
 def _numbers(endpoint: Endpoint, body: Observation) -> dict[str, Any]:
     """As `record_outcome` takes them."""
     fields = {each.name: each for each in endpoint.outcome_form}
-    problems, numbers = _unknown("values", body.values, "a value of this endpoint", fields), {}
+    problems = _unknown("values", body.values, "a value of this endpoint", fields)
+    numbers: dict[str, Any] = {}
     for name, field in fields.items():
         given, cause = body.values.get(name), ""
         if given is None:

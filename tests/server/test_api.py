@@ -1,0 +1,125 @@
+import pytest
+from scipy import stats
+
+from tests.protocols import as_csv, example, one_arm, treated
+from tests.server.caller import Caller, ok, problems
+from tests.server.cast import SITE, Cast
+from tests.server.sites import arm_of, trial_of
+
+MEASURED = """
+[endpoints.score]
+type = "continuous"
+better = "lower"
+baseline = true
+range = [0, 63]
+"""
+
+
+def test_from_a_protocol_to_a_finished_look(workers):
+    api = Caller(Cast.of(one_arm()))
+    made = ok(api.send("/api/v1/trials", protocol=one_arm()))
+    api.base = f"/api/v1/trials/{made['id']}"
+    assert ok(api.get())["state"] == "draft"
+    revised = one_arm(("One arm", "Revised"))
+    assert ok(api.send("protocol", method="put", protocol=revised, version=1))["version"] == 2
+    assert problems(api.send("lock", version=1))
+    assert ok(api.send("lock", version=2))["state"] == "running"
+    assert ok(api.upload(treated("110110110.")))["additions"]["new participant"] == 10
+    ok(api.send("outcomes", participant="TREATED-10", values={"outcome": "yes"}))
+    assert ok(api.get())["busy"]
+    workers()
+    [listed] = ok(api.get("looks"))["items"]
+    result = ok(api.get(f"looks/{listed['id']}"))["result"]
+    assert result["metrics"]["rate.high"] == pytest.approx(stats.beta.sf(0.5, 8, 4), abs=1e-12)
+    again = ok(api.send(f"looks/{listed['id']}/rerun", reason="To be sure"))
+    assert (again["supersedes"], again["signal"]) == (listed["id"], None)
+    assert ok(api.get(f"looks/{again['id']}"))["result"] is None
+    assert problems(api.get(f"looks/{again['id']}/bundle"))
+    assert problems(api.send("looks", kind="data_lock")) == [("", "No look is due.")]
+    assert ok(api.send("looks", kind="final", reason="Funding ended"))["final"]
+    assert ok(api.send("state", change="stop", reason="Done"))["state"] == "stopped"
+    assert ok(api.get("history"))["items"][0]["summary"] == "Stopped the trial."
+
+
+def test_an_outcome_takes_what_its_endpoint_declares():
+    api = Caller(Cast.of(example("five-looks") + MEASURED))
+    assert [each["name"] for each in ok(api.get())["endpoints"]["score"]["values"]] == [
+        "value",
+        "baseline",
+    ]
+    ok(api.send("participants", participant="a/b ?&", arm="new"))
+    about = {"participant": "a/b ?&", "endpoint": "score"}
+    refused = problems(api.send("outcomes", **about, values={"value": 64, "basline": 3}))
+    assert [place for place, _ in refused] == ["values", "values.value", "values.baseline"]
+    assert problems(api.send("outcomes", **about, state="lost", values={"value": 1}))
+    assert problems(api.send("outcomes", **about, values={"value": "1", "baseline": 2}))
+    assert problems(api.send("outcomes", participant="a/b ?&", values={"outcome": 1}))
+    ok(api.send("outcomes", **about, state="pending", values={"baseline": 20}))
+    values = {"value": 12.5, "baseline": 20}
+    ok(api.send("outcomes", **about, values=values, date="2020-01-02"))
+    assert ok(api.get("participant", id="a/b ?&"))["outcomes"] == {
+        "response": {"state": "pending", "values": {}, "date": None},
+        "score": {"state": "known", "values": values, "date": "2020-01-02"},
+    }
+    assert "reason" in problems(api.send("outcomes", **about, state="lost"))[0][1]
+
+
+def test_bad_input_lists_every_problem_and_stores_nothing():
+    cast = Cast.of(one_arm())
+    api = Caller(cast)
+    refused = api.send("participants", participant=" ", arm="a\0", enrolled=86400, stie="North")
+    assert [place for place, _ in problems(refused)] == ["participant", "arm", "enrolled", "stie"]
+    rows = as_csv((n, "treated", "maybe") for n in range(1500))
+    assert len(problems(api.upload(rows))) == 1500
+    assert problems(api.client.post(api.url("outcomes"), b"{", "application/json"), 400)
+    assert problems(api.get("nothing"), 404)
+    assert cast.trial.batches == 0
+
+
+def test_totals():
+    api = Caller(Cast.of(one_arm(trial='entry = "totals"')))
+
+    def enter(day, **counts):
+        return api.send("totals", date=day, totals=[{"arm": "treated", "counts": counts}])
+
+    assert len(problems(enter("2020-01-01", yes=1.5, lost=-1, maybe=2))) == 4
+    assert ok(enter("2020-01-01", yes=4, no=2))["summary"] == "1 new total."
+    assert "need a reason" in problems(enter("2020-02-01", yes=3, no=9))[0][1]
+    [row] = ok(api.get("totals"))["items"]
+    assert row["counts"] == {"yes": 4, "no": 2, "pending": 0, "lost": 0}
+
+
+def test_an_upload_changes_only_what_was_previewed():
+    cast = Cast.of(one_arm())
+    api = Caller(cast)
+    ok(api.upload(treated("11")))
+    assert problems(api.upload(treated("10"), reason="Typo"), 409)[1][1] == "yes becomes no."
+    preview = ok(api.upload(treated("10"), "uploads/preview"))
+    assert problems(api.upload(treated("00"), reason="Typo", seen=preview["seen"]), 409)
+    assert cast.trial.batches == 1
+    stored = ok(api.upload(treated("10"), reason="Typo", seen=preview["seen"]))
+    assert stored["summary"] == "1 changed outcome."
+
+
+def test_pages_cover_a_list_once():
+    cast = Cast.of(one_arm())
+    cast.upload(treated("1." * 10))
+    api, offset, seen = Caller(cast), 0, []
+    while offset is not None:
+        page = ok(api.get("participants", limit=5, offset=offset))
+        seen += [each["participant"] for each in page["items"]]
+        offset = page["next_offset"]
+    assert seen == sorted(f"treated-{n}" for n in range(1, 21))
+    assert ok(api.get("participants", pending=True))["total"] == 10
+    assert problems(api.get("participants", limit=1001))
+
+
+def test_a_site_randomises_and_only_the_pharmacy_learns_the_arm():
+    cast = trial_of()
+    site = Caller(cast, "site")
+    given = ok(site.send("randomisations", participant="A", eligible=True, site="South"))
+    assert given["arm"] is None
+    assert problems(site.send("participants", participant="B", arm="zorblat"), 403)
+    assert problems(site.get("treatments"), 403)
+    [kit] = ok(Caller(cast, "pharmacist").get("treatments"))["items"]
+    assert (kit["kit"], kit["arm"], kit["site"]) == (given["kit"], arm_of(cast, "A"), SITE)

@@ -123,3 +123,28 @@ def test_a_site_randomises_and_only_the_pharmacy_learns_the_arm():
     assert problems(site.get("treatments"), 403)
     [kit] = ok(Caller(cast, "pharmacist").get("treatments"))["items"]
     assert (kit["kit"], kit["arm"], kit["site"]) == (given["kit"], arm_of(cast, "A"), SITE)
+
+
+def test_a_time_to_an_event():
+    api = Caller(Cast.of(example("event-driven")))
+    ok(api.send("participants", participant="A", arm="new", enrolled="2020-01-01"))
+    for values in ({"time": 2, "status": "no event so far"}, {"time": 7.5, "status": "event"}):
+        told = ok(api.send("outcomes", participant="A", values=values))
+        assert told["outcomes"]["death"]["values"] == values
+
+
+def test_adverse_events():
+    cast = Cast.of(example("safety"))
+    cast.upload(
+        as_csv([("A", "new", 1, SITE), ("B", "new", 1, "South")], "participant,arm,response,site")
+    )
+    site, event = (
+        Caller(cast, "site"),
+        {"term": "Rash", "grade": 3, "serious": True, "date": "2020-01-01"},
+    )
+    reported = ok(site.send("adverse-events", participant="A", **event))
+    assert problems(site.send("adverse-events", participant="B", **event))
+    ok(Caller(cast).send("adverse-events", participant="B", **event))
+    assert ok(site.get("adverse-events"))["items"] == [reported]
+    assert list(ok(site.get("participant", id="A"))["outcomes"]) == ["response"]
+    assert problems(site.send("outcomes", participant="A", endpoint="serious_event"))

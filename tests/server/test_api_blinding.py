@@ -21,6 +21,8 @@ BODIES = {
     | {"in_error": False, "reason": "Why"},
     "record_outcome": {"participant": "P1", "values": {"outcome": "no"}, "reason": "Why"},
     "enter_totals": {"date": "2020-01-01", "totals": [{"arm": "new", "counts": {}}]},
+    "report_adverse_event": {"participant": "P1", "term": "rash", "grade": 1, "serious": False}
+    | {"date": "2020-01-01"},
     "start_look": {"kind": "unplanned", "reason": "Why"},
     "rerun_look": {"reason": "Why"},
 }
@@ -62,6 +64,7 @@ def test_a_blinded_role_gets_the_same_answers_with_the_arms_exchanged(workers, r
     assert seen[0] == seen[1]
     allowed = {name for name, (status, _, _) in seen[0].items() if status == 200}
     own = {"list_participants", "read_participant", "record_outcome", "export_ledger"}
+    own |= {"list_adverse_events"}
     everyones = {"list_trials", "read_trial", "read_protocol", "read_history"}
     assert allowed == everyones | (own if role == "site" else set())
 

@@ -38,9 +38,16 @@ REAL = {
     "totals": [{"arm": "treated", "counts": {"yes": 3, "no": 20}}],
     "protocol": one_arm(),
     "file": b"participant,arm,response\nP1,quenmid,0",
+    "term": "rash",
     "eligible": True,
     "reason": "Why",
 }
+MORE = """
+[endpoints.harmed]
+type = "binary"
+better = "lower"
+from_log = "any"
+"""
 
 
 @pytest.fixture
@@ -57,7 +64,7 @@ def schema(monkeypatch):
 
 def test_no_call_gives_a_server_error(workers, schema):
     people, totals = (
-        trial_of(URN, looks="at = [4, 100]"),
+        trial_of(URN, looks="at = [4, 100]", more=MORE),
         Cast.of(one_arm(trial='entry = "totals"')),
     )
     rows = [(f"P{n}", ["zorblat", "quenmid"][n % 2], 1, SITE) for n in range(5)]

@@ -16,7 +16,9 @@ from tests.server.cast import Cast
 from tests.server.sites import enrol, outcome, trial_of
 from tests.server.test_drops import AHEAD, BEHIND, at_first_look
 from trialmon.cli import main
+from trialmon.editor.amending import amend_protocol
 from trialmon.looks.actions import declare_final, rerun, unplanned_look
+from trialmon.safety.actions import upload_log
 from trialmon_analyses.tables import bundle
 
 HARM_FROM = '[[rules]]\nsignal = "harm"\nfrom = 3\nwhen = { metric = "rate.low", above = 0.9 }'
@@ -145,6 +147,39 @@ def test_measurements_keep_every_digit(workers, reproduced):
     rows = [(n, ["BtheB", "TAU"][n % 2], *random.uniform(5, 30, 2)) for n in range(size)]
     cast.upload(as_csv([*rows, ("x", "TAU", "", 3)], "rownames,treatment,bdi.2m,bdi.pre"))
     assert len(reproduced(cast)) == 1
+
+
+@pytest.mark.parametrize("replay", [False, True])
+def test_survival(workers, reproduced, replay):
+    cast, random = Cast.of(example("event-driven")), np.random.default_rng(3)
+    days = np.datetime64("2020-01-01") + random.integers(0, 600, 240)
+    rows = [
+        (n, ["new", "standard"][n % 2], day, random.uniform(0, 20), int(n % 6 > 0))
+        for n, day in enumerate(days)
+    ]
+    cast.upload(as_csv(rows, "participant,arm,enrolled,death,death_event"), replay=replay)
+    looks = reproduced(cast)
+    assert len(looks) == 1 + replay
+    table = cast.client().get(cast.url("look-csv", looks[0].public_id)).text
+    assert table.count('"yes"') == looks[0].place.count
+
+
+def test_adverse_events(workers, reproduced):
+    cast = Cast.of(example("safety"))
+    cast.upload(as_csv(alternating(new="10" * 15, standard="10" * 15)))
+    events = [(f"new-{n}", "rash", 3, "yes", "2020-01-01") for n in range(1, 16)]
+    upload_log(member=cast.member(), data=as_csv(events, "participant,term,grade,serious,date"))
+    unplanned_look(member=cast.member(), reason="Worried")
+    assert [look.signal for look in reproduced(cast)] == ["harm", "harm"]
+
+
+def test_a_look_keeps_its_own_version_of_the_protocol(workers, reproduced):
+    cast = Cast.of(one_arm())
+    cast.upload(treated("10" * 5))
+    amended = one_arm(("beta = [1, 1]", "beta = [2, 2]")).encode()
+    amend_protocol(member=cast.member(), protocol=amended, seen=1, reason="Why", acknowledged=True)
+    cast.upload(treated("10" * 5 + "1" * 10))
+    assert [look.version.number for look in reproduced(cast)] == [1, 2]
 
 
 def repacked(content, name, old, new):

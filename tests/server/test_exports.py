@@ -1,6 +1,7 @@
 import csv
 import hashlib
 import io
+import random
 import zipfile
 from datetime import date, timedelta
 
@@ -12,6 +13,8 @@ from tests.server.cast import SITE, Cast
 from tests.server.test_blinding import running
 from trialmon.exports import files
 from trialmon.ledger import actions
+from trialmon_analyses.monitoring import read_protocol
+from trialmon_analyses.tables import read_participants
 
 HOSTILE = ["=1+1", "+1", "-2+3", "@SUM(A1)", "\uff1d1", '=HYPERLINK("x")', "'=1", "{=1}", "a;=1"]
 AWKWARD = ["007", "1e5", "-5", "é, “ü”", "<r><t>x</t></r>", "https://example.org"]
@@ -44,6 +47,16 @@ def test_text_is_no_formula_and_imports_again_as_it_was():
     book = download(cast, "export-xlsx")
     assert b"<f" not in zipfile.ZipFile(io.BytesIO(book)).read("xl/worksheets/sheet1.xml")
     assert [row[0].strip() for row in sheet_of(book)[1:]] == HOSTILE + AWKWARD
+
+
+@pytest.mark.parametrize("write", [files.as_csv, files.as_excel])
+def test_any_id_is_read_back(write):
+    chance = random.Random(0)
+    pieces = [*"=+-@'\",;| 01.e<>&é中", "<r>", "</r>", "_x0041_"]
+    made = ("".join(chance.choices(pieces, k=chance.randint(1, 6))) for _ in range(2000))
+    ids = sorted({" ".join(each.split()) for each in made} - {"", "."})
+    content = write({"participant": ids, "response": ["yes"] * len(ids)})
+    assert read_participants(read_protocol(one_arm()), content).ids.tolist() == ids
 
 
 def test_a_later_cell_cannot_be_split_into_a_formula():
@@ -143,3 +156,24 @@ def test_who_may_download_what(workers, results, role, allowed):
             assert {row[1] for row in rows} == {SITE}
             assert rows == sorted(rows)
     assert "Downloaded" not in cast.page("history", role="sponsor")
+
+
+FLARES = '[endpoints.flares]\ntype = "events"\nbetter = "lower"\nunit = "years"\n'
+
+
+@pytest.mark.parametrize(
+    ("mapping", "header", "cells"),
+    [
+        ("", "death,death_event", ["1.5,yes", "2.25,no", "3,lost", ",lost", ","]),
+        ('time = "T", event = { column = "C", yes = 0, no = 1 }', "T,C", ["1.5,0", "2,1", ","]),
+        ('date = "D", event = "E"', "D,E", ["2020-03-04,1", "2020-05-06,0", ","]),
+        ('event_date = "D", last_seen = "S"', "D,S", ["2020-03-04,", ",2020-05-06", ","]),
+    ],
+)
+def test_follow_up_imports_again_however_it_is_mapped(mapping, header, cells):
+    columns = f'[columns]\nfilter = {{ PARAMCD = "OS" }}\ndeath = {{ {mapping} }}'
+    cast = Cast.of(example("event-driven") + FLARES + columns)
+    rows = [(n, "new", "2020-01-01", "OS", n, 0.5, each) for n, each in enumerate(cells)]
+    cast.upload(as_csv(rows, f"participant,arm,enrolled,PARAMCD,flares,flares_exposure,{header}"))
+    for name in ("export-csv", "export-xlsx"):
+        assert not cast.upload(download(cast, name)).rows

@@ -8,9 +8,6 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, StringCo
 
 from trialmon.trials.history import MAX_REASON
 
-#: PostgreSQL stores no NUL.
-_STORABLE = r"^[^\x00]*$"
-
 
 def _in_full(day: Any) -> Any:
     if not isinstance(day, str) or not re.fullmatch(r"[12]\d{3}-\d\d-\d\d", day):
@@ -24,9 +21,16 @@ def _not_blank(text: str) -> str:
     return text
 
 
-Text = Annotated[str, StringConstraints(max_length=100, pattern=_STORABLE)]
-Id = Annotated[Text, Field(min_length=1, examples=["P-001"]), AfterValidator(_not_blank)]
-Reason = Annotated[str, StringConstraints(max_length=MAX_REASON, pattern=_STORABLE)]
+def _storable(text: str) -> str:
+    if "\0" in text:
+        raise ValueError("Text cannot hold the character NUL.")
+    return text
+
+
+NOT_BLANK, STORABLE = AfterValidator(_not_blank), AfterValidator(_storable)
+Text = Annotated[str, StringConstraints(max_length=100), STORABLE]
+Id = Annotated[Text, Field(examples=["P-001"]), NOT_BLANK]
+Reason = Annotated[str, StringConstraints(max_length=MAX_REASON), STORABLE]
 Day = Annotated[dt.date, BeforeValidator(_in_full)]
 Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
 Flag = Annotated[bool, Field(strict=True)]

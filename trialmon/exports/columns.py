@@ -4,10 +4,19 @@ import math
 from collections.abc import Iterator, Sequence
 from datetime import date
 
+import numpy as np
+
 from trialmon_analyses.monitoring import Protocol
-from trialmon_analyses.monitoring.endpoints import Endpoint, OutcomeField
-from trialmon_analyses.monitoring.protocol.columns import Columns, DateColumn, OutcomeColumn
-from trialmon_analyses.monitoring.records import Dates, Outcomes, Participants, State
+from trialmon_analyses.monitoring.endpoints import Endpoint, OutcomeField, TimeToEvent
+from trialmon_analyses.monitoring.endpoints.time_to_event import EVENT, LOST, NO_EVENT
+from trialmon_analyses.monitoring.follow_up import last_days
+from trialmon_analyses.monitoring.protocol.columns import (
+    Columns,
+    DateColumn,
+    OutcomeColumn,
+    StatusColumn,
+)
+from trialmon_analyses.monitoring.records import Dates, Mask, Outcomes, Participants, State
 from trialmon_analyses.monitoring.tallies import Tally
 
 from .files import Cell, Table
@@ -62,6 +71,35 @@ def _outcome(
         yield dated
 
 
+def _time_to_event(
+    name: str, endpoint: TimeToEvent, rows: Participants, mapping: OutcomeColumn
+) -> Iterator[Column]:
+    """A file gives its time and status in ways that its form does not."""
+    outcomes, status = rows.outcomes[name], mapping.event or StatusColumn()
+    known = outcomes.state == State.KNOWN
+    statuses = np.select([known, outcomes.state == State.LOST], [outcomes.extra, LOST], np.nan)
+
+    def days(where: Mask, column: DateColumn) -> Column:
+        ends = last_days(endpoint, rows.enrolled, outcomes)
+        return _dates(np.where(where, ends, np.datetime64("NaT")), column, f"{name}_date")
+
+    if mapping.event_date and mapping.last_seen:
+        yield days(statuses == EVENT, mapping.event_date)
+        yield days(known, mapping.last_seen)
+        return
+    if not mapping.date:
+        times = np.where(known, outcomes.value, np.nan).tolist()
+        yield mapping.time or mapping.column or name, [_number(t, mapping.decimal) for t in times]
+    codes = {
+        EVENT: status.yes or ["yes"],
+        NO_EVENT: status.no or ["no"],
+        LOST: status.lost or mapping.lost or ["lost"],
+    }
+    yield status.column or f"{name}_event", [codes.get(s, [""])[0] for s in statuses.tolist()]
+    if mapping.date or not np.isnat(outcomes.dated).all():
+        yield days(known, mapping.date or DateColumn())
+
+
 def _participants(
     protocol: Protocol, mapping: Columns, rows: Participants, *, arms: bool
 ) -> Iterator[Column]:
@@ -70,16 +108,25 @@ def _participants(
         yield _arms(mapping, [protocol.arms[index] for index in rows.arm.tolist()])
     yield mapping.site.column or "site", rows.site.tolist()
     yield _dates(rows.enrolled, mapping.enrolled, "enrolled")
+    # A subgroup's column could be anything, even the arm.
+    for name, cells in rows.groups.items() if arms else ():
+        yield mapping.groups.get(name, name), cells.tolist()
     for name, endpoint in protocol.endpoints.items():
-        yield from _outcome(name, endpoint, rows.outcomes[name], mapping.outcome(name))
+        if isinstance(endpoint, TimeToEvent):
+            yield from _time_to_event(name, endpoint, rows, mapping.outcome(name))
+        elif name in rows.outcomes:
+            yield from _outcome(name, endpoint, rows.outcomes[name], mapping.outcome(name))
 
 
 def participants_table(protocol: Protocol, rows: Participants, *, arms: bool) -> Table:
-    return {
+    table = {
         heading: cells
         for mapping in (Columns(), protocol.columns)
         for heading, cells in _participants(protocol, mapping, rows, arms=arms)
     }
+    for heading, kept in protocol.columns.filter.items() if arms else ():
+        table.setdefault(heading, [kept[0]] * len(rows))
+    return table
 
 
 def totals_table(protocol: Protocol, tallies: Sequence[Tally]) -> Table:

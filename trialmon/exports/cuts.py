@@ -7,10 +7,10 @@ import numpy as np
 from trialmon.access.roles import Permission
 from trialmon.ledger.participants import key_of, visible_to
 from trialmon.ledger.reading import Ledger
+from trialmon.looks.cuts import records_of
 from trialmon.looks.models import Look
 from trialmon.trials.models import Member
 from trialmon_analyses.monitoring import Protocol
-from trialmon_analyses.monitoring.corrections import as_corrected, same_moment
 from trialmon_analyses.monitoring.records import Participants, State
 from trialmon_analyses.monitoring.replay import Moment
 from trialmon_analyses.tables.bundle import Bundle, Data
@@ -30,11 +30,8 @@ def data_now(member: Member) -> Data:
 
 def data_of(look: Look) -> tuple[Data, Moment]:
     """What a look was cut from, and where."""
-    ledger, moment = Ledger(look.trial), Moment(look.day, look.row_limit)
-    records = ledger.after(look.batch)
-    if look.corrected_to is not None:
-        corrected = as_corrected(records, ledger.after(look.corrected_to))
-        records, moment = corrected, same_moment(look.protocol, moment, records, corrected)
+    ledger = Ledger(look.trial)
+    records, moment = records_of(look, ledger)
     if isinstance(records, Participants):
         return records, moment
     dates = {each.date for each in records if not look.day or each.date <= look.day}
@@ -49,12 +46,12 @@ def as_counted(bundle: Bundle) -> Data:
     rows = bundle.cut.rows()
     position = {name: row for row, name in enumerate(recorded.ids)}
     theirs = np.array([position[name] for name in rows.ids], int)
-    outcomes = {}
-    for name, each in rows.outcomes.items():
+    outcomes = dict(rows.outcomes)
+    for name in bundle.protocol.entered:
+        each = outcomes[name]
         # A replay gives dates of its own to outcomes that have none.
-        dated = recorded.outcomes[name].dated[theirs]
-        dated[each.state == State.PENDING] = "NaT"
-        outcomes[name] = replace(each, dated=dated)
+        undated = np.isnat(recorded.outcomes[name].dated[theirs]) | (each.state == State.PENDING)
+        outcomes[name] = replace(each, dated=np.where(undated, np.datetime64("NaT"), each.dated))
     return replace(rows, outcomes=outcomes)
 
 

@@ -93,7 +93,7 @@ def _outcome(endpoint: Endpoint, shown: listing.Shown) -> Outcome:
 
 
 def _participants(member: Member, rows: Iterable[Enrolment]) -> list[Participant]:
-    endpoints = member.trial.protocol.endpoints
+    endpoints = member.trial.protocol.entered
     return [
         Participant(
             participant=each.participant,

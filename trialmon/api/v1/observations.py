@@ -111,7 +111,7 @@ def record_outcome(member: Member, body: Observation) -> Participant:
     """Record an outcome or a loss, whole. Sending what is already recorded changes nothing."""
     protocol = member.trial.protocol
     name = protocol.primary if body.endpoint is None else body.endpoint
-    refuse_if_any(_unknown("endpoint", [name], "an endpoint", protocol.endpoints))
+    refuse_if_any(_unknown("endpoint", [name], "an endpoint to enter", protocol.entered))
     numbers = _numbers(protocol.endpoints[name], body)
     participant_for(member, body.participant)
     actions.record_outcome(

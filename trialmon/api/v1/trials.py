@@ -73,7 +73,7 @@ class Trial(TrialSummary):
     arms: list[str]
     entry: Literal["participants", "totals"]
     randomises: bool
-    endpoints: dict[str, EndpointForm]
+    endpoints: dict[str, EndpointForm] = Field(description="Those whose outcomes are entered.")
     progress: Progress
     looks_held: dict[int, dt.datetime] = Field(description="By the planned look's number, from 1.")
     busy: bool = Field(description="Whether the workers are still going through new data.")
@@ -134,7 +134,7 @@ def read_trial(member: Member) -> Trial:
         arms=list(protocol.arms),
         entry=protocol.entry,
         randomises=trial.randomises,
-        endpoints={name: EndpointForm.of(each) for name, each in protocol.endpoints.items()},
+        endpoints={name: EndpointForm.of(each) for name, each in protocol.entered.items()},
         # Read first, so that what follows is no older than it says.
         busy=is_busy(member),
         progress=progress_for(member),

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Mapping
 from itertools import groupby
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field, ValidationError
@@ -22,17 +22,17 @@ from trialmon_analyses.monitoring import (
     Table,
 )
 from trialmon_analyses.monitoring.analyses import bind, thresholds_of
+from trialmon_analyses.monitoring.endpoints import Continuous, Endpoint, TimeToEvent
 from trialmon_analyses.monitoring.rulebook import Rulebook
 from trialmon_analyses.monitoring.verdict import judge
 from trialmon_analyses.phrasing import capitalised, counted, listed, spoken
 from trialmon_analyses.problems import Problem
 from trialmon_analyses.settings import Number, Probability, problems_of
 
+from .opinions import DETECTABLE, Written, of_hazards, of_means
 from .tipping import SIGNALS, Tipping
 
 FEWEST = "fewest_to_change"
-#: The effect, in standard errors, that a one-sided 2.5% test has 90% power to find.
-DETECTABLE = 3.24
 OPINIONS = ("sceptical", "enthusiastic")
 COLOURS: dict[Signal, Colour] = {
     Signal.SUCCESS: "success",
@@ -41,8 +41,6 @@ COLOURS: dict[Signal, Colour] = {
     Signal.DROP: -0.8,
     Signal.NOT_EVALUATED: "ink",
 }
-#: A prior as a protocol writes it, for all arms or for each.
-Written = dict[str, Any]
 
 
 def _binary_opinions(settings: "Fragility", context: Context) -> dict[str, Written]:
@@ -73,7 +71,10 @@ def _binary_opinions(settings: "Fragility", context: Context) -> dict[str, Writt
 
 #: The default priors, by type of endpoint. Only a binary one has a map as well.
 DEFAULT_OPINIONS: dict[str, Callable[["Fragility", Context], dict[str, Written]]] = {
-    "binary": _binary_opinions
+    "binary": _binary_opinions,
+    "continuous": lambda settings, context: of_means(context, settings.weight),
+    "events": lambda settings, context: of_hazards(context, settings.weight),
+    "time_to_event": lambda settings, context: of_hazards(context, settings.weight),
 }
 
 
@@ -102,14 +103,28 @@ class Fragility(Analysis):
     #: the one that the trial is large enough to find.
     hoped_odds_ratio: Annotated[Number, Field(gt=1, le=100)] | None = None
 
+    def suited_to(self, protocol: Protocol, endpoint: Endpoint) -> Analysis:
+        by_rows = isinstance(endpoint, TimeToEvent) and protocol.entry == "participants"
+        return _WithRows.model_construct(**dict(self)) if by_rows else self
+
     def check(self, question: Question) -> Iterator[Problem]:
         protocol = question.protocol
+        if isinstance(question.endpoint, Continuous) and question.endpoint.baseline:
+            yield Problem("plugin", "Adjusting for the baseline takes no other prior to try.")
+        for key in () if _has_a_map(question) else ("centre", "hoped_odds_ratio"):
+            if getattr(self, key):
+                cause = "This is for a binary endpoint. Give `sceptical` and `enthusiastic`."
+                yield Problem(key, cause)
         ruled = {each.analysis for rule in protocol.rules for each in rule.when}
         for name in sorted(ruled & protocol.analyses.keys()):
             plugin = bind(protocol, name).plugin
             if isinstance(plugin, Fragility):
                 yield Problem("", f'"{name}" tries the rules, so no rule can use its metrics.')
-            elif plugin.needs == "rows" and protocol.endpoint_name(name) == question.endpoint_name:
+            elif (
+                plugin.needs == "rows"
+                and self.needs != "rows"
+                and protocol.endpoint_name(name) == question.endpoint_name
+            ):
                 cause = f'A rule uses "{name}", which needs each participant\'s data'
                 yield Problem("plugin", f"{cause}, so it cannot be tried on other counts.")
         for opinion in OPINIONS:
@@ -123,6 +138,8 @@ class Fragility(Analysis):
             yield from (Problem(p.place.replace("prior", opinion, 1), p.cause) for p in problems)
 
     def describe(self, question: Question) -> str:
+        if not _has_a_map(question):
+            return "the signal under a sceptical and an enthusiastic prior."
         return (
             "how the pending and lost outcomes would have to fall to change the signal, and the"
             " signal under a sceptical and an enthusiastic prior."
@@ -133,7 +150,7 @@ class Fragility(Analysis):
         return [Metric(FEWEST, "number", meaning, charted=False)]
 
     def metrics(self, context: Context) -> dict[str, Estimate]:
-        tipping = Tipping(context) if _has_a_map(context) else None
+        tipping = Tipping(context) if _has_a_map(context.question) else None
         point = tipping.nearest if tipping and any(s.count for s in tipping.sides) else None
         return {FEWEST: Estimate(tipping.distance(point) if tipping and point else np.nan)}
 
@@ -141,7 +158,7 @@ class Fragility(Analysis):
         if not Rulebook(context.question.protocol).tests(context.place):
             yield Sentence(text="No rule applies at this look, so nothing could change its signal.")
             return
-        if _has_a_map(context):
+        if _has_a_map(context.question):
             yield from _of_missing(Tipping(context))
         yield from self._of_priors(context)
 
@@ -176,8 +193,14 @@ class Fragility(Analysis):
         yield Table(title="The same look under other priors", header=header, rows=rows)
 
 
-def _has_a_map(context: Context) -> bool:
-    return context.question.endpoint.type == "binary"
+class _WithRows(Fragility):
+    """A forecast of times, which a rule may use, reads each participant's follow-up."""
+
+    needs = "rows"
+
+
+def _has_a_map(question: Question) -> bool:
+    return question.endpoint.type == "binary"
 
 
 def _of_missing(tipping: Tipping) -> Iterator[Block]:

@@ -30,6 +30,14 @@ class Parameter(ABC):
     def is_ratio(self) -> bool:
         return self.low == 0 and math.isinf(self.high)
 
+    def at(self, landmark: float | None) -> "Parameter":
+        """The parameter as read at a time from entry, if it depends on one."""
+        return self
+
+    def landmark_problems(self, question: Question, landmark: float | None) -> Iterator[Problem]:
+        if landmark is not None:
+            yield Problem("landmark", f"The {spoken(self.name)} has no landmark. Remove this key.")
+
     @abstractmethod
     def posterior(self, context: Context) -> Distribution: ...
 
@@ -40,11 +48,11 @@ class Parameter(ABC):
         posterior = self.posterior(context)
         return {bounds: Estimate(posterior.between(*bounds)) for bounds in regions}
 
-    @abstractmethod
     def forecast(
         self, context: Context, goal: Goal, to_come: Sequence[Any], thresholds: Sequence[float]
     ) -> Estimate:
         """The chance of meeting the goal once each arm has that many more outcomes."""
+        raise NotImplementedError
 
     def follows_allocation(self, question: Question) -> bool:
         """Whether it has a `steered_forecast`."""
@@ -70,6 +78,8 @@ class Parameter(ABC):
 
     def problems(self, question: Question, key: str, cuts: list[float]) -> Iterator[Problem]:
         span = f"above {self.low:g}" if self.is_ratio else f"between {self.low:g} and {self.high:g}"
+        if math.isinf(self.low):
+            span = f"below {self.high:g}"
         for cut in cuts:
             if not self.low < cut < self.high:
                 yield Problem(key, f"The {spoken(self.name)} lies {span}, and {cut:g} does not.")

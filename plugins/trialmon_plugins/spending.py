@@ -81,7 +81,7 @@ class Spending(Modelled, OneSided):
         yield from [*model.problems(), *model.z_problems()] or super().check(question)
         if self.assumed:
             yield from [*model.assumed_problems()] or assumed_problems(self.assumed, question)
-        yield from information_problems(question.protocol)
+        yield from information_problems(question)
         if (looks := len(question.protocol.looks.planned)) > MAX_LOOKS:
             yield Problem("", f"There are {looks:,} looks; spending takes at most {MAX_LOOKS:,}.")
 

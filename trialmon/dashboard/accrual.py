@@ -17,9 +17,10 @@ def accrual_chart(look: Look) -> list[Chart]:
             look.accrual["arms"],
         )
     elif len(arms) > 1 and look.cut.path:
-        title, what = "How the outcomes built up", "Outcomes on each arm"
-        counts = [np.asarray(arm.known).tolist() for arm in look.cut.path]
-        axis, x = Axis(title="Outcomes known"), np.sum(counts, axis=0).tolist()
+        noun = f"{look.protocol.endpoints[look.protocol.primary].evidence_noun}s"
+        title, what = f"How the {noun} built up", f"{noun.capitalize()} on each arm"
+        counts = [np.asarray(arm.evidence).tolist() for arm in look.cut.path]
+        axis, x = Axis(title=f"{noun.capitalize()} known"), np.sum(counts, axis=0).tolist()
     else:
         return []
     title += ", by arm" * (len(arms) > 1)

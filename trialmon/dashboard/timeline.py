@@ -14,12 +14,12 @@ from trialmon_analyses.blocks import Axis, Band, Chart, Mark, Series, Table
 from trialmon_analyses.inference import EVIDENCE_SCALE
 from trialmon_analyses.monitoring import Metric, Protocol
 from trialmon_analyses.monitoring.analyses import thresholds_of
+from trialmon_analyses.monitoring.endpoints import Followed
 from trialmon_analyses.monitoring.finding import Finding
 from trialmon_analyses.monitoring.schedule import Place, as_planned
 from trialmon_analyses.monitoring.verdict import tests_at
 from trialmon_analyses.phrasing import as_written, capitalised, power_of_ten, spoken
 
-OUTCOMES = Axis(title="Outcomes known")
 PROBABILITY = Axis(title="Probability", scale="probability")
 PATH_NOTE = "The path between looks is description only. Rules apply at the looks."
 #: With more looks than this, marking each would hide the chart.
@@ -73,23 +73,36 @@ class Timeline:
         return thresholds_of(self.protocol)
 
     @cached_property
+    def _by_events(self) -> bool:
+        """Follow-up informs by its events, where other endpoints do by their outcomes."""
+        return isinstance(self.protocol.endpoints[self.protocol.primary], Followed)
+
+    @cached_property
+    def _axis(self) -> Axis:
+        return Axis(title="Events" if self._by_events else "Outcomes known")
+
+    def _at(self, look: Look) -> int:
+        return int(look.cut.overall("events")) if self._by_events else look.known
+
+    @cached_property
     def _x(self) -> list[float]:
-        return [look.known for look in self.looks]
+        return list(map(self._at, self.looks))
 
     @cached_property
     def _path_x(self) -> list[float]:
-        known = np.array([arm.known for arm in self.looks[-1].cut.path])
+        known = np.array([arm.evidence for arm in self.looks[-1].cut.path])
         return [*known.sum(axis=0).tolist()] if len(known) else []
 
     @cached_property
     def _places(self) -> list[tuple[float, Place]]:
         """The planned looks held, and those to come where their size is known."""
         looks = self.protocol.looks
-        held = [(look.known, look.place) for look in self.looks if look.kind == "planned"]
+        held = [(self._at(look), look.place) for look in self.looks if look.kind == "planned"]
         to_come = range(held[-1][1].index + 1 if held else 0, len(looks.counts))
         step = math.ceil(len(to_come) / MOST_THRESHOLDS) or 1
         ahead = [as_planned(self.protocol, index) for index in to_come[::-step][::-1]]
-        return [*held, *((place.count, place) for place in ahead if looks.count != "events")]
+        on_axis = (looks.count == "events") == self._by_events
+        return [*held, *((place.count, place) for place in ahead if on_axis)]
 
     def _values(self, metric: Metric) -> list[float | None]:
         return [look.metrics.get(metric.name) for look in self.looks]
@@ -108,7 +121,11 @@ class Timeline:
         columns = [[str(look) for look in self.looks], [f"{x:,}" for x in self._x]]
         return Table(
             title=title,
-            header=["Look", "Outcomes", *(capitalised(_label(each)) for each in metrics)],
+            header=[
+                "Look",
+                self._axis.title.split()[0],
+                *(capitalised(_label(each)) for each in metrics),
+            ],
             rows=[list(row) for row in zip(*columns, *map(self._at_looks, metrics), strict=True)],
         )
 
@@ -116,7 +133,7 @@ class Timeline:
         running = len(self._path_x) > 1 and all(each.name in finding.path for each in metrics)
         # Where the arms are the regions, the path leaves out the arms now dropped, and so would
         # contradict the looks that still had them.
-        fuller = [look.known for look in self.looks if look.dropped != self.looks[-1].dropped]
+        fuller = [self._at(look) for look in self.looks if look.dropped != self.looks[-1].dropped]
         since = fuller[-1] if fuller and not whose else -1
 
         def layer(metric: Metric) -> Series:
@@ -134,10 +151,10 @@ class Timeline:
             )
 
         title = f"{finding.title}{whose}, over time"
-        marks = [Mark(name=str(look), x=look.known) for look in self.looks]
+        marks = [Mark(name=str(look), x=self._at(look)) for look in self.looks]
         return Chart(
             title=title,
-            x=OUTCOMES,
+            x=self._axis,
             y=PROBABILITY,
             series=[layer(each) for each in metrics],
             marks=marks if len(marks) <= MOST_MARKS else [],
@@ -184,7 +201,7 @@ class Timeline:
             title = f"{finding.title} for each arm, over time"
         return Chart(
             title=title,
-            x=OUTCOMES,
+            x=self._axis,
             y=Axis(title=capitalised(first.label)) if first.kind == "number" else axis,
             series=[*series, *self._thresholds(metrics)],
             bands=_evidence_bands() if evidence else [],

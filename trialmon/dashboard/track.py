@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from trialmon.looks.gate import Progress, held_looks
 from trialmon.trials.models import Trial
+from trialmon_analyses.monitoring.endpoints import Followed
 from trialmon_analyses.phrasing import as_written, counted
 
 MOST_STOPS = 40
@@ -25,6 +26,8 @@ class Track:
     summary: str
     next_look: str
     stops: list[Stop]
+    #: Pooled counts, by their labels.
+    figures: dict[str, int]
 
 
 def share_done(trial: Trial, progress: Progress) -> tuple[float, str]:
@@ -37,6 +40,14 @@ def share_done(trial: Trial, progress: Progress) -> tuple[float, str]:
     else:
         return 0, f"{counted(progress.enrolled, 'participant')} enrolled"
     return min(100 * done / whole, 100), f"{done:,} of {whole:,} {unit}"
+
+
+def _figures(trial: Trial, progress: Progress) -> dict[str, int]:
+    """Those at risk are left out: with those enrolled, they would give away the events."""
+    protocol, known, pending = trial.protocol, "Outcomes known", "Pending"
+    if isinstance(protocol.endpoints[protocol.primary], Followed):
+        known, pending = "With follow-up", "None yet"
+    return {"Enrolled": progress.enrolled, known: progress.known, pending: progress.pending}
 
 
 def track(trial: Trial, progress: Progress) -> Track:
@@ -54,4 +65,4 @@ def track(trial: Trial, progress: Progress) -> Track:
             labelled = share if label else labelled
             standing = "held" if index in held else "skipped" if index < upcoming else "ahead"
             stops.append(Stop(100 * share, label, standing))
-    return Track(*share_done(trial, progress), next_look, stops[::-1])
+    return Track(*share_done(trial, progress), next_look, stops[::-1], _figures(trial, progress))

@@ -7,6 +7,7 @@ import numpy as np
 
 from .adaptive import ecmo, four_arms, play_the_winner
 from .building import SITES, open_trial, upload_rows
+from .survival import survival
 
 
 def teaching() -> None:
@@ -61,4 +62,12 @@ def under_way() -> None:
         upload_rows(member, everyone[:size])
 
 
-DEMOS: list[Callable[[], None]] = [teaching, vaccine, play_the_winner, ecmo, four_arms, under_way]
+DEMOS: list[Callable[[], None]] = [
+    teaching,
+    vaccine,
+    play_the_winner,
+    ecmo,
+    four_arms,
+    survival,
+    under_way,
+]

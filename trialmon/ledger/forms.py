@@ -1,4 +1,5 @@
 import math
+from datetime import date
 from typing import Any
 
 from django import forms
@@ -7,11 +8,11 @@ from trialmon.trials.forms import reason_field
 from trialmon.trials.models import Member
 from trialmon.ui.forms import date_field
 from trialmon_analyses.monitoring import Protocol
-from trialmon_analyses.monitoring.endpoints import Endpoint
+from trialmon_analyses.monitoring.endpoints import Endpoint, Followed, TimeToEvent
 from trialmon_analyses.monitoring.endpoints.entry import TallyField
 from trialmon_analyses.monitoring.records import State
 from trialmon_analyses.monitoring.tallies import Tally
-from trialmon_analyses.phrasing import capitalised, spoken
+from trialmon_analyses.phrasing import as_written, capitalised, spoken
 
 from .models import Outcome
 
@@ -52,29 +53,78 @@ class OutcomeForm(forms.Form):
     reason = reason_field("Needed to change an outcome that was recorded.", required=False)
 
     def __init__(
-        self, *args: Any, endpoint: Endpoint, recorded: Outcome | None = None, **options: Any
+        self,
+        *args: Any,
+        endpoint: Endpoint,
+        recorded: Outcome | None = None,
+        enrolled: date | None = None,
+        **options: Any,
     ) -> None:
         super().__init__(*args, **options)
-        first = endpoint.outcome_form[0]
-        self.known = first.choices or {"known": math.nan}
-        self.boxes = endpoint.outcome_form[bool(first.choices) :]
-        choices = [(word, capitalised(word)) for word in (*self.known, *NOT_KNOWN)]
+        self.endpoint, self.enrolled = endpoint, enrolled
+        self.chosen = next((each for each in endpoint.outcome_form if each.choices), None)
+        self.known = self.chosen.choices if self.chosen else {"known": math.nan}
+        self.boxes = [each for each in endpoint.outcome_form if not each.choices]
+        choices = [(word, capitalised(word)) for word in {**self.known, **NOT_KNOWN}]
         self.fields["outcome"] = forms.ChoiceField(choices=choices, widget=forms.RadioSelect)
         for box in self.boxes:
             self.fields[box.fills] = forms.FloatField(label=box.label, required=False)
         self.order_fields(["outcome", "value", "extra"])
         self.initial = {"outcome": "known"} | (self._of(recorded) if recorded else {})
+        if isinstance(endpoint, Followed):
+            self._ask_for_follow_up()
+
+    def _ask_for_follow_up(self) -> None:
+        self.fields["reason"].help_text = "Needed for a correction, but not for longer follow-up."
+        day = self.fields["day"]
+        if not isinstance(self.endpoint, TimeToEvent):
+            day.label = "Date of the last contact"
+        elif self.enrolled:
+            day.label = "Date of the event, or of the last contact"
+            self.fields["value"].label = f"Or the {self.endpoint.unit} from enrolment"
+            self.order_fields(["outcome", "day", "value"])
+            if self.initial.get("day"):
+                self.initial.pop("value", None)
+        else:
+            # With no date of enrolment, a date would give no time.
+            del self.fields["day"]
 
     def _of(self, recorded: Outcome) -> dict[str, Any]:
         initial: dict[str, Any] = {"day": recorded.date, "extra": recorded.extra}
         if recorded.state == State.KNOWN:
             words = {number: word for word, number in self.known.items()}
-            initial |= {"outcome": words.get(recorded.value, "known"), "value": recorded.value}
+            number = getattr(recorded, self.chosen.fills if self.chosen else "value")
+            initial |= {"outcome": words.get(number, "known"), "value": recorded.value}
         return initial | ({"outcome": "lost"} if recorded.state == State.LOST else {})
+
+    def _time_from_date(self, endpoint: TimeToEvent, enrolled: date) -> None:
+        """The form shows what was recorded, so of a date and a time, the one just typed counts."""
+        given = self.cleaned_data
+        if not (day := given.get("day")):
+            return
+        days, time = (day - enrolled).days, given.get("value")
+        if time is not None and "day" not in self.changed_data:
+            given["day"] = None
+        elif days < 0:
+            self.add_error("day", f"This is before enrolment, on {as_written(enrolled)}.")
+        elif time is None or "value" not in self.changed_data or endpoint.whole_days(time) == days:
+            given["value"] = days / endpoint.days_in_unit
+        else:
+            self.add_error("value", "The date gives another time. Enter only one of them.")
+
+    @property
+    def _is_known(self) -> bool:
+        """Whoever is lost after some follow-up keeps it."""
+        given = self.cleaned_data
+        if (word := given.get("outcome")) == "lost" and given.get("value") is None:
+            return False
+        return word in self.known
 
     def clean(self) -> dict[str, Any]:
         given = self.cleaned_data
-        for box in self.boxes if given.get("outcome") in self.known else ():
+        if isinstance(self.endpoint, TimeToEvent) and self.enrolled:
+            self._time_from_date(self.endpoint, self.enrolled)
+        for box in self.boxes if self._is_known and "day" not in self.errors else ():
             number = given.get(box.fills)
             if box.fills in given and (
                 cause := box.objection(math.nan if number is None else number)
@@ -87,8 +137,10 @@ class OutcomeForm(forms.Form):
         """As `record_outcome` takes them."""
         given = dict(self.cleaned_data)
         word = given.pop("outcome")
-        state = NOT_KNOWN.get(word, State.KNOWN)
-        return {"state": state, "value": self.known.get(word, 0.0)} | given
+        facts = {"state": State.KNOWN if self._is_known else NOT_KNOWN[word], "value": 0.0}
+        if self.chosen and self._is_known:
+            facts[self.chosen.fills] = self.known[word]
+        return facts | given
 
 
 class UploadForm(forms.Form):

@@ -8,7 +8,12 @@ import numpy as np
 
 from trialmon.ledger.reading import Ledger
 from trialmon_analyses.monitoring import Protocol
-from trialmon_analyses.monitoring.corrections import as_corrected, same_moment
+from trialmon_analyses.monitoring.corrections import (
+    as_corrected,
+    same_moment,
+    without_new_follow_up,
+)
+from trialmon_analyses.monitoring.curves import with_curves
 from trialmon_analyses.monitoring.cut import Cut, cut_of
 from trialmon_analyses.monitoring.records import Records
 from trialmon_analyses.monitoring.replay import Moment, cut_at
@@ -23,13 +28,20 @@ def active_arms(protocol: Protocol, dropped: Collection[str]) -> tuple[bool, ...
     return tuple(arm not in dropped for arm in protocol.arms) if dropped else None
 
 
-def cut_for(look: Look, ledger: Ledger) -> Cut:
-    """Take a look's cut from the ledger. It comes out the same whenever this is done."""
+def records_of(look: Look, ledger: Ledger) -> tuple[Records, Moment]:
+    """What a look is cut from, and where."""
     protocol, records = look.protocol, ledger.after(look.batch)
     moment = Moment(look.day, look.row_limit)
     if look.corrected_to is not None:
         corrected = as_corrected(records, ledger.after(look.corrected_to))
+        corrected = without_new_follow_up(protocol, records, corrected)
         records, moment = corrected, same_moment(protocol, moment, records, corrected)
+    return records, moment
+
+
+def cut_for(look: Look, ledger: Ledger) -> Cut:
+    """Take a look's cut from the ledger. It comes out the same whenever this is done."""
+    protocol, (records, moment) = look.protocol, records_of(look, ledger)
     if look.replay:
         return cut_at(protocol, records, moment)
     cut = cut_of(protocol, records, look.day, path=look.kind != "harm_check")
@@ -54,7 +66,8 @@ def _accrual(cut: Cut, records: Records) -> dict[str, Any] | None:
 
 def freeze(look: Look, cut: Cut, place: Place, ledger: Ledger) -> Look:
     look.kind, look.index, look.stored_place = place.kind, place.index, asdict(place)
-    look.stored_cut, look.known = cut.as_json(), int(cut.overall("known"))
     if place.kind != "harm_check":
+        cut = with_curves(look.protocol, cut)
         look.accrual = _accrual(cut, ledger.after(look.batch))
+    look.stored_cut, look.known = cut.as_json(), int(cut.overall("known"))
     return look

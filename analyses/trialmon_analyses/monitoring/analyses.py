@@ -115,4 +115,5 @@ class BoundAnalysis:
 def bind(protocol: Protocol, name: str) -> BoundAnalysis:
     """Load an analysis's plugin and give it its settings, or raise Refusal."""
     choice = protocol.analyses[name.removesuffix(AT_ONCE)]
-    return BoundAnalysis(protocol, name, ANALYSES.configure(choice.plugin, choice.settings))
+    plugin = ANALYSES.configure(choice.plugin, choice.settings)
+    return BoundAnalysis(protocol, name, plugin.suited_to(protocol, protocol.endpoint_of(name)))

@@ -5,7 +5,7 @@ No arm is read, and no outcome's value unless the looks count events.
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 
 import numpy as np
@@ -23,8 +23,9 @@ from ..inference.survival import (
 )
 from ..phrasing import as_written, capitalised, counted, number
 from ..settings import MAX_PARTICIPANTS
-from .cut import counts_from
-from .endpoints import Binary
+from .cut import counts_from, cut_of
+from .endpoints import Binary, Followed, TimeToEvent
+from .pooled_follow_up import pace_of_events, until_events
 from .protocol import Protocol
 from .records import DatedTotals, Participants, Records, State
 
@@ -51,6 +52,8 @@ class Pooled:
     #: The beta shapes of the chance that a participant adds to the count.
     counted: float = 1
     missed: float = 0
+    #: How fast the count rises, where no participant's course can be drawn.
+    pace: Accrual | None = None
 
 
 def recent_accrual(ages: Floats, longest: float = math.inf) -> Accrual | None:
@@ -94,6 +97,32 @@ def _with_counts(
     return Pooled(as_of, enrolled, count, waiting, accrual, course, *chance)
 
 
+def _of_follow_up(
+    protocol: Protocol,
+    endpoint: Followed,
+    records: Records,
+    on: date,
+    ages: Floats,
+    pace: Accrual | None,
+) -> Pooled:
+    """`ages` are the days since each entry, and `pace` that of enrolment."""
+    days, size = endpoint.days_in_unit, len(ages)
+    if protocol.looks.count != "events":
+        length = endpoint.longest * days
+        course = UntilOutcome(length) if endpoint.follow_up else None
+        return Pooled(on, size, size, ages[ages < length], pace, course)
+    cut = cut_of(protocol, records, on)
+    events, at_risk = int(cut.overall("events")), int(cut.overall("unfinished"))
+    pooled = Pooled(
+        on, size, events, ages[:0], pace, None, events + 0.5, max(size - events, 0) + 0.5
+    )
+    if isinstance(endpoint, TimeToEvent) and isinstance(records, Participants):
+        until, waiting = until_events(endpoint, cut.rows().outcomes[protocol.primary])
+        return replace(pooled, course=until, waiting=waiting)
+    followed = float(cut.overall("exposure")) * days
+    return replace(pooled, pace=pace_of_events(events, followed, at_risk))
+
+
 def _of_rows(protocol: Protocol, rows: Participants, today: date) -> Pooled | None:
     endpoint, day = protocol.endpoints[protocol.primary], np.datetime64(today, "D")
     if np.isnat(rows.enrolled).any():
@@ -101,6 +130,8 @@ def _of_rows(protocol: Protocol, rows: Participants, today: date) -> Pooled | No
     present = rows.enrolled <= day
     entry, outcomes = rows.enrolled[present], rows.outcomes[protocol.primary].take(present)
     ages, counts_on = (day - entry).astype(float), counts_from(endpoint, entry, outcomes)
+    if isinstance(endpoint, Followed):
+        return _of_follow_up(protocol, endpoint, rows, today, ages, recent_accrual(ages))
     lost = (outcomes.state == State.LOST) & ~(outcomes.dated > day)
     excluded = lost & (endpoint.lost == "excluded")
     known = (outcomes.state != State.PENDING) & (counts_on <= day) & ~excluded
@@ -133,6 +164,9 @@ def _of_totals(protocol: Protocol, entries: list[DatedTotals]) -> Pooled | None:
     places = np.arange(overall(last, "enrolled")) + 0.5
     earlier = np.maximum(sizes[0] - places, 0) * reported[0] / (sizes[-1] - sizes[0])
     ages = np.sort(np.interp(places, sizes, reported) + earlier)
+    if isinstance(endpoint := protocol.endpoints[protocol.primary], Followed):
+        pace = recent_accrual(ages, reported[0])
+        return _of_follow_up(protocol, endpoint, tuple(entries), last.date, ages, pace)
     known, pending = overall(last, "known"), overall(last, "pending")
     window = protocol.endpoints[protocol.primary].window_days or 0
     return _with_counts(
@@ -214,6 +248,8 @@ def _looks(protocol: Protocol, pooled: Pooled, left: int) -> Iterator[_Milestone
     shown = list(dict.fromkeys(ahead[:NEXT_LOOKS] + ahead[-1:]))
     names = [f"the {'final ' * (each == ahead[-1])}look {looks.when(each)}" for each in shown]
     more = [each - pooled.count for each in shown]
+    if pooled.pace:
+        yield from map(_Milestone, names, [pooled.pace.wait(count, LEVELS) for count in more])
     if left and not pooled.accrual:
         return
     if by_enrolment and pooled.accrual:
@@ -249,7 +285,8 @@ def forecast_from(protocol: Protocol, pooled: Pooled, today: date) -> Iterator[B
             said = "will probably never be reached"
         yield Sentence(text=f"{capitalised(looks[0].name)} {said}.")
     elif pooled.count < max(protocol.looks.counts, default=0):
-        lacking = "outcomes" if pooled.accrual else "participants, enrolled on different days,"
+        noun = protocol.endpoints[protocol.primary].evidence_noun
+        lacking = f"{noun}s" if pooled.accrual else "participants, enrolled on different days,"
         yield Sentence(text=f"There are too few {lacking} to forecast the date of a look.")
     else:
         yield Sentence(text="Every planned look has been reached.")
@@ -264,6 +301,8 @@ def forecast_from(protocol: Protocol, pooled: Pooled, today: date) -> Iterator[B
             percent = round(100 * each.never)
             row.append({0: "under 1%", 100: "over 99%"}.get(percent, f"{percent}%"))
     yield Table(title="Dates to come", header=header, rows=rows)
+    if pooled.pace and looks:
+        yield Sentence(text="The looks' dates suppose that as many stay at risk as there are now.")
     if left and (accrual := pooled.accrual):
         yield Sentence(
             text=f"This supposes that enrolment keeps the pace of the"

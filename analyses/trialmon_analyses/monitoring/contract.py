@@ -16,7 +16,7 @@ from ..problems import Problem
 from ..registry import Registry
 from ..settings import Settings
 from .cut import Cut
-from .endpoints import Binary, Count, Endpoint
+from .endpoints import Binary, Count, Endpoint, Followed
 from .protocol import Protocol
 from .records import Participants
 from .schedule import Place
@@ -126,10 +126,13 @@ class Context:
     @cached_property
     def places_left(self) -> Count:
         """How many more participants will be enrolled, over all arms."""
-        looks = self.question.protocol.looks
-        if self.place.final or looks.final_size is None:
+        protocol, looks = self.question.protocol, self.question.protocol.looks
+        size = looks.final_size
+        if isinstance(protocol.endpoints[protocol.primary], Followed):
+            size = size or looks.max_enrolled
+        if self.place.final or size is None:
             return 0
-        left = looks.final_size - sum(self._filled)
+        left = size - sum(self._filled)
         if looks.max_enrolled:
             left = np.minimum(left, looks.max_enrolled - self.cut.overall("enrolled"))
         return np.maximum(left, 0)
@@ -138,7 +141,7 @@ class Context:
     def _filled(self) -> list[Count]:
         """Each arm's places that count towards the final size. Else the lost are replaced."""
         looks = self.question.protocol.looks
-        if looks.count == "enrolled" or looks.dates:
+        if looks.count != "outcomes" or looks.dates:
             return [arm.enrolled for arm in self.cut.primary]
         return [arm.known + arm.pending for arm in self.cut.primary]
 
@@ -168,6 +171,10 @@ class Analysis(Settings):
     needs: ClassVar[Literal["totals", "history", "rows"]] = "totals"
     #: A `comparison` is run once for each arm against the control.
     scope: ClassVar[Literal["comparison", "all_arms"]] = "comparison"
+
+    def suited_to(self, protocol: Protocol, endpoint: Endpoint) -> "Analysis":
+        """Itself, or a variant with the same settings where this endpoint changes its `needs`."""
+        return self
 
     def check(self, question: Question) -> Iterable[Problem]:
         """Whatever keeps these settings from answering the question."""

@@ -4,9 +4,34 @@ from dataclasses import replace
 
 import numpy as np
 
+from .endpoints import Endpoint, Followed
 from .protocol import Protocol
-from .records import Records, State
+from .records import Outcomes, Records, State
 from .replay import Moment, in_replay_order
+
+
+def _as_followed_then(endpoint: Endpoint, then: Outcomes, now: Outcomes) -> Outcomes:
+    value, extra, dated = now.value.copy(), now.extra.copy(), now.dated.copy()
+    known = (then.state == State.KNOWN) & (now.state == State.KNOWN)
+    for row in np.flatnonzero(known & ((then.value != value) | (then.extra != extra))):
+        after = value[row], extra[row]
+        if (kept := endpoint.as_corrected((then.value[row], then.extra[row]), after)) != after:
+            (value[row], extra[row]), dated[row] = kept, then.dated[row]
+    return replace(now, value=value, extra=extra, dated=dated)
+
+
+def without_new_follow_up(protocol: Protocol, then: Records, corrected: Records) -> Records:
+    """Corrected records, less the follow-up that was added since `then`."""
+    if isinstance(then, tuple) or isinstance(corrected, tuple):
+        return corrected
+    position = {name: row for row, name in enumerate(then.ids)}
+    rows = np.array([position[name] for name in corrected.ids], int)
+    shortened = {
+        name: _as_followed_then(endpoint, then.outcomes[name].take(rows), corrected.outcomes[name])
+        for name, endpoint in protocol.endpoints.items()
+        if isinstance(endpoint, Followed)
+    }
+    return replace(corrected, outcomes={**corrected.outcomes, **shortened})
 
 
 def as_corrected(then: Records, now: Records) -> Records:

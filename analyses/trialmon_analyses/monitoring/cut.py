@@ -8,9 +8,11 @@ from typing import Any, Self
 import numpy as np
 
 from ..allocation import NO_ARM, Latest
+from ..blocks import Chart
 from ..inference import Counts
 from .adverse_events import Severity
-from .endpoints import Binary, Count, Endpoint, Totals
+from .endpoints import Binary, Count, Endpoint, Followed, Totals
+from .follow_up import as_of, events_added, last_days
 from .protocol import Protocol
 from .records import DatedTotals, Dates, Mask, Outcomes, Participants, Records, State
 
@@ -38,6 +40,10 @@ class Cut:
     latest: Latest = field(default_factory=Latest)
     #: The arm of the last participant enrolled whose primary outcome is pending. May be a batch.
     last_pending: Any = NO_ARM
+    #: The day of the cut, if it has one.
+    on: date | None = None
+    #: Kaplan-Meier curves by endpoint, once the cut is a look's.
+    curves: Mapping[str, Chart] = field(default_factory=dict)
 
     @property
     def primary(self) -> tuple[Totals, ...]:
@@ -68,6 +74,8 @@ class Cut:
             "active": self.active,
             "latest": self.latest.as_json(),
             "last_pending": np.asarray(self.last_pending).tolist(),
+            "on": self.on and self.on.isoformat(),
+            "curves": {name: each.model_dump(mode="json") for name, each in self.curves.items()},
         }
 
     @classmethod
@@ -82,11 +90,15 @@ class Cut:
             active=data["active"] and tuple(data["active"]),
             latest=Latest(**data["latest"]),
             last_pending=data["last_pending"],
+            on=data["on"] and date.fromisoformat(data["on"]),
+            curves={name: Chart.model_validate(each) for name, each in data["curves"].items()},
         )
 
 
 def counts_from(endpoint: Endpoint, enrolled: Dates, outcomes: Outcomes) -> Dates:
     """The date from which each outcome counts: its own, or the end of its window if later."""
+    if isinstance(endpoint, Followed):
+        return last_days(endpoint, enrolled, outcomes)
     dates: Dates = np.fmax(
         enrolled + np.timedelta64(endpoint.window_days or 0, "D"), outcomes.dated
     )
@@ -107,6 +119,9 @@ def cut_of(protocol: Protocol, records: Records, on: date | None, *, path: bool 
             counting[name] = _from_log(present, severity)
             continue
         outcomes = present.outcomes[name]
+        if isinstance(endpoint, Followed):
+            counting[name] = as_of(endpoint, present.enrolled, outcomes, day)
+            continue
         outcomes = replace(
             outcomes, state=np.where(outcomes.dated > day, State.PENDING, outcomes.state)
         )
@@ -125,6 +140,7 @@ def cut_of(protocol: Protocol, records: Records, on: date | None, *, path: bool 
         rows=lambda: rows,
         latest=_latest(protocol, rows),
         last_pending=_last_pending(protocol, rows),
+        on=on,
     )
 
 
@@ -171,16 +187,19 @@ def _so_far(endpoint: Endpoint, outcomes: Outcomes) -> Outcomes:
 
 
 def _by_arm(protocol: Protocol, name: str, arm: Counts, outcomes: Outcomes) -> tuple[Totals, ...]:
-    def of(index: int) -> Totals:
+    endpoint, totals, known = protocol.endpoints[name], {}, {}
+    for index, each in enumerate(protocol.arms):
         state = np.where(arm == index, outcomes.state, -1)
-        return protocol.endpoints[name].totals(
-            outcomes.value[state == State.KNOWN],
-            outcomes.extra[state == State.KNOWN],
+        known[each] = outcomes.value[state == State.KNOWN], outcomes.extra[state == State.KNOWN]
+        totals[each] = endpoint.totals(
+            *known[each],
             pending=int(np.count_nonzero(state == State.PENDING)),
             lost=int(np.count_nonzero(state == State.LOST)),
         )
-
-    return tuple(map(of, range(len(protocol.arms))))
+    if protocol.control in known:
+        for each in protocol.compared_arms:
+            totals[each] = endpoint.compared(totals[each], known[each], known[protocol.control])
+    return tuple(totals.values())
 
 
 def arrival_order(protocol: Protocol, participants: Participants) -> Counts:
@@ -192,8 +211,35 @@ def arrival_order(protocol: Protocol, participants: Participants) -> Counts:
     return np.lexsort((outcomes.order, dates))
 
 
+def _path_of_follow_up(
+    protocol: Protocol, endpoint: Followed, rows: Participants
+) -> tuple[Totals, ...]:
+    """The trial on the dates of evenly spaced events, or without dates, at their rows."""
+    name, rows = protocol.primary, rows.take(arrival_order(protocol, rows))
+    outcomes = rows.outcomes[name]
+    events = np.flatnonzero(events_added(endpoint, outcomes))
+    if not len(events):
+        return ()
+    ends = np.unique(events[np.linspace(0, len(events) - 1, PATH_POINTS).round().astype(int)])
+
+    def on(day: np.datetime64) -> tuple[Totals, ...]:
+        present, then = rows.enrolled <= day, as_of(endpoint, rows.enrolled, outcomes, day)
+        return _by_arm(protocol, name, rows.arm[present], then.take(present))
+
+    def up_to(row: int) -> tuple[Totals, ...]:
+        return _by_arm(protocol, name, rows.arm[: row + 1], outcomes.take(np.arange(row + 1)))
+
+    if np.isnat(rows.enrolled).any():
+        steps = list(map(up_to, ends))
+    else:
+        steps = list(map(on, np.unique(last_days(endpoint, rows.enrolled, outcomes)[ends])))
+    return tuple(arm[0].stack(arm) for arm in zip(*steps, strict=True))
+
+
 def _path(protocol: Protocol, rows: Participants) -> tuple[Totals, ...]:
     endpoint = protocol.endpoints[protocol.primary]
+    if isinstance(endpoint, Followed):
+        return _path_of_follow_up(protocol, endpoint, rows)
     order = arrival_order(protocol, rows)
     order = order[rows.outcomes[protocol.primary].state[order] != State.PENDING]
     arm, outcomes = rows.arm[order], rows.outcomes[protocol.primary].take(order)

@@ -118,11 +118,19 @@ def _explained(
     finding: Finding, bound: BoundAnalysis, cut: Cut, place: Place, seed: int
 ) -> Finding:
     blocks = list(bound.explain(cut, place, finding.estimates, seed))
+    blocks += _curves(bound, cut)
     path = {
         name: [_plain(value) for value in np.ravel(each.value).tolist()]
         for name, each in _running(bound, cut, place).items()
     }
     return Finding(**{**dict(finding), "blocks": blocks, "path": path})
+
+
+def _curves(bound: BoundAnalysis, cut: Cut) -> list[Block]:
+    """An endpoint's Kaplan-Meier curves go with the first of its analyses."""
+    protocol, name = bound.protocol, bound.protocol.endpoint_name(bound.name)
+    first = next(each for each in protocol.analyses if protocol.endpoint_name(each) == name)
+    return [cut.curves[name]] if name in cut.curves and bound.name == first else []
 
 
 def _running(bound: BoundAnalysis, cut: Cut, place: Place) -> Mapping[str, Estimate]:

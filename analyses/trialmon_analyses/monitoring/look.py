@@ -6,6 +6,7 @@ from typing import Any
 
 from ..problems import Refusal
 from .conclusion import Conclusion, conclude
+from .curves import with_curves
 from .cut import Cut, cut_of
 from .finding import Finding, find
 from .protocol import Protocol
@@ -51,7 +52,7 @@ class Look:
 
 def hold_look(protocol: Protocol, cut: Cut, place: Place) -> Look:
     # The running path is only for charts over time, which need a server.
-    cut = replace(cut, path=())
+    cut = with_curves(protocol, replace(cut, path=()))
     findings = [find(protocol, name, cut, place) for name in protocol.look_analyses]
     return Look(protocol, cut, place, findings, conclude(protocol, cut, place, findings))
 

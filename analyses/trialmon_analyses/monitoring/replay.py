@@ -9,6 +9,8 @@ import numpy as np
 from ..phrasing import counted
 from ..problems import Refusal
 from .cut import Cut, arrival_order, counts_from, cut_of
+from .endpoints import Followed
+from .follow_up import events_added
 from .protocol import Protocol
 from .records import Dates, Participants, Records, State
 from .schedule import Place, due_look
@@ -16,6 +18,7 @@ from .schedule import Place, due_look
 HARM_NOTE = "A replay checks harm at its looks only, not after every change as a live trial does."
 ROW_ORDER_NOTE = (
     "The data have no dates, so they are taken in row order, which may not be the order of entry."
+    " Each row comes with all of its follow-up."
 )
 
 
@@ -73,6 +76,9 @@ def cut_at(protocol: Protocol, records: Records, moment: Moment) -> Cut:
     day = np.datetime64(moment.on, "D")
     outcomes = {}
     for name, each in ordered.outcomes.items():
+        if isinstance(protocol.endpoints[name], Followed):
+            outcomes[name] = each
+            continue
         # An undated outcome is taken to be known when it first counts, and no sooner.
         first = counts_from(protocol.endpoints[name], ordered.enrolled, each)
         dated = np.where(np.isnat(each.dated), first, each.dated)
@@ -100,11 +106,15 @@ def _moments(protocol: Protocol, records: Records, today: date) -> Iterator[Mome
         "outcomes": known | imputed,
         "events": (known & (outcomes.value == 1)) | (imputed & (endpoint.better == "lower")),
     }[looks.count]
-    reaching = np.flatnonzero(adds)
-    for row in (reaching[count - 1] for count in looks.counts if count <= len(reaching)):
+    whole_days = False
+    if isinstance(endpoint, Followed) and looks.count == "events":
+        # Everyone is followed to the end of the day, so all of that day's events count.
+        adds, whole_days = events_added(endpoint, outcomes), not is_undated(ordered)
+    reaching = np.cumsum(adds).searchsorted(looks.counts)
+    for row in reaching[reaching < len(ordered)]:
         on = dates[row].item()
         if on is None or on <= today:
-            yield Moment(on, int(row) + 1)
+            yield Moment(on, None if whole_days else int(row) + 1)
     # The final look may also fall due once nothing is pending.
     if len(ordered):
         end = counts_from(endpoint, ordered.enrolled, outcomes).max().item()

@@ -49,7 +49,7 @@ def _passed(protocol: Protocol, cut: Cut, on: date) -> int:
 
 def _reached(protocol: Protocol, cut: Cut, on: date) -> int:
     looks, passed = protocol.looks, _passed(protocol, cut, on)
-    if cut.overall("pending"):
+    if cut.overall("unfinished"):
         return min(passed, looks.last) if looks.count == "enrolled" and looks.counts else passed
     full = looks.max_enrolled is not None and cut.overall("enrolled") >= looks.max_enrolled
     return len(looks.planned) if full else passed
@@ -83,8 +83,8 @@ def declared_final(protocol: Protocol, cut: Cut, on: date, previous: Place | Non
     size = looks.final_size if looks.dates else looks.counts[-1]
     # Those enrolled and still pending add no information, whatever the looks count.
     achieved = count if looks.count == "events" else cut.overall("known")
-    if looks.count == "enrolled":
-        achieved = cut.overall("enrolled") - cut.overall("pending")
+    if looks.count == "enrolled" or (looks.dates and looks.count == "events"):
+        achieved = cut.overall("enrolled") - cut.overall("unfinished")
     reached = _reached(protocol, cut, on)
     if reached > looks.last or (size and achieved >= NEARLY_COMPLETE * size):
         return place

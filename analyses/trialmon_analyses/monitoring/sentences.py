@@ -13,7 +13,7 @@ from ..phrasing import as_written, capitalised, counted, listed, number, spoken
 from .analyses import bind, for_arm
 from .contract import Metric
 from .cut import Cut
-from .endpoints import Binary
+from .endpoints import Binary, Followed
 from .finding import failed, why_it_failed
 from .protocol import Condition, Looks, Planned, Protocol, Rule
 from .schedule import NEARLY_COMPLETE, Place
@@ -42,7 +42,7 @@ def describe_protocol(protocol: Protocol) -> dict[str, list[str]]:
     return {
         "Arms": list(_arms(protocol)),
         "Endpoints": list(_endpoints(protocol)),
-        "Looks": list(_looks(protocol.looks)),
+        "Looks": [*_looks(protocol.looks), *_end_of_follow_up(protocol)],
         "Analyses": analyses or ["There are no analyses."],
         "Rules": rules or ["There are no rules, so no look can signal a stop."],
         "Who sees what": list(_blinding(protocol)),
@@ -78,7 +78,7 @@ def _arms(protocol: Protocol) -> Iterator[str]:
 def _endpoints(protocol: Protocol) -> Iterator[str]:
     for name, endpoint in protocol.endpoints.items():
         rank = "The primary" if name == protocol.primary else "A further"
-        better = "neither direction" if endpoint.better == "neither" else endpoint.better
+        better = endpoint.describe_better()
         priors = {arm: endpoint.describe_prior(arm) for arm in protocol.arms}
         prior = listed(f"{text} on {arm}" for arm, text in priors.items())
         if len(set(priors.values())) == 1:
@@ -111,9 +111,7 @@ def _of_stopping_prior(protocol: Protocol, name: str) -> str:
 
 
 def lost_policy(protocol: Protocol, endpoint: str) -> str:
-    if protocol.endpoints[endpoint].lost == "worst":
-        return "Participants lost to follow-up count as having the worst outcome."
-    return "Participants lost to follow-up are left out of the analysis."
+    return protocol.endpoints[endpoint].describe_lost()
 
 
 def _when(looks: Looks, planned: tuple[Planned, ...]) -> str:
@@ -145,10 +143,21 @@ def _looks(looks: Looks) -> Iterator[str]:
         yield "A look starts by itself as soon as it is due."
 
 
+def _end_of_follow_up(protocol: Protocol) -> Iterator[str]:
+    looks = protocol.looks
+    if not isinstance(protocol.endpoints[protocol.primary], Followed):
+        return
+    if looks.count == "enrolled" and looks.counts:
+        yield "The final analysis waits until nobody is left at risk."
+    elif looks.max_enrolled:
+        yield "The final analysis comes sooner if enrolment is full and nobody is left at risk."
+
+
 def describe_rule(protocol: Protocol, rule: Rule, declared: Mapping[str, Metric]) -> str:
     conditions = " and ".join(_condition(protocol, rule, each, declared) for each in rule.when)
     if rule.from_count:
-        where = f"After every change of the data from {counted(rule.from_count, 'outcome')} on"
+        noun = protocol.endpoint_of(rule.when[0].analysis).evidence_noun
+        where = f"After every change of the data from {counted(rule.from_count, noun)} on"
     elif rule.at:
         where = capitalised(_when(protocol.looks, rule.at))
     else:
@@ -222,12 +231,16 @@ def describe_place(protocol: Protocol, place: Place) -> Iterator[str]:
 
 
 def totals_table(protocol: Protocol, cut: Cut, name: str) -> Table:
-    describe = protocol.endpoints[name].describe_totals
+    endpoint = protocol.endpoints[name]
+    counts = {"pending": "Pending", "lost": "Lost"}
+    if isinstance(endpoint, Followed):
+        counts = {"at_risk": "Still at risk", "pending": "No follow-up yet", "lost": "Lost"}
     return Table(
         title=f"{capitalised(spoken(name))} by arm",
-        header=["Arm", "Enrolled", capitalised(spoken(name)), "Pending", "Lost"],
+        header=["Arm", "Enrolled", capitalised(spoken(name)), *counts.values()],
         rows=[
-            [arm, f"{each.enrolled:,}", describe(each), f"{each.pending:,}", f"{each.lost:,}"]
+            [arm, f"{each.enrolled:,}", endpoint.describe_totals(each)]
+            + [f"{getattr(each, count):,}" for count in counts]
             for arm, each in zip(protocol.arms, cut.totals[name], strict=True)
         ],
     )

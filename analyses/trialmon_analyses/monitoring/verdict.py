@@ -111,7 +111,7 @@ def _answer(protocol: Protocol, test: Test, cut: Cut, metrics: Mapping[str, Esti
     if test.rule.from_count:
         endpoint = protocol.endpoint_name(test.rule.when[0].analysis)
         arms = cut.at_once.get(endpoint) or cut.totals[endpoint]
-        applies = applies & (sum(arm.known for arm in arms) >= test.rule.from_count)
+        applies = applies & (sum(arm.evidence for arm in arms) >= test.rule.from_count)
     failed: Any = np.False_
     unsure = missed = failed
     for hurdle in test.hurdles:

@@ -4,16 +4,24 @@ from collections.abc import Iterator
 
 from trialmon_analyses.monitoring import Analysis, Question
 from trialmon_analyses.monitoring.endpoints.categorical import Category
+from trialmon_analyses.monitoring.endpoints.followed import Duration
 from trialmon_analyses.problems import Problem
 from trialmon_analyses.settings import OneOrMany
 
 from ..parameters import Parameter
 from .base import Model
 from .categories import Categories
+from .hazards import EventRates, Survival
 from .means import Means
 from .rates import Rates
 
-MODELS: dict[str, type[Model]] = {"binary": Rates, "categorical": Categories, "continuous": Means}
+MODELS: dict[str, type[Model]] = {
+    "binary": Rates,
+    "categorical": Categories,
+    "continuous": Means,
+    "events": EventRates,
+    "time_to_event": Survival,
+}
 
 
 def types_with(method: str) -> tuple[str, ...]:
@@ -44,8 +52,11 @@ class OfParameter(Modelled):
 
     parameter: str
 
+    #: For survival: the time from entry at which it is read.
+    landmark: Duration | None = None
+
     def parameter_of(self, question: Question) -> Parameter:
-        return self.model(question).parameters[self.parameter]
+        return self.model(question).parameters[self.parameter].at(self.landmark)
 
     def parameter_problems(
         self, question: Question, key: str, cuts: list[float]
@@ -54,6 +65,7 @@ class OfParameter(Modelled):
         if problems := [*model.problems()] or [*model.parameter_problems(self.parameter)]:
             yield from problems
         else:
+            yield from self.parameter_of(question).landmark_problems(question, self.landmark)
             yield from self.parameter_of(question).problems(question, key, cuts)
 
 

@@ -8,6 +8,7 @@ are the fields' names, and read back by `describe_outcome`. So neither needs to 
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
+from datetime import date
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -145,6 +146,10 @@ class Endpoint(Settings):
         for each in self.outcome_form:
             if cause := each.objection(value if each.fills == "value" else extra):
                 yield Problem(each.name, cause)
+
+    def objection_on(self, today: date, enrolled: date, numbers: Numbers) -> str:
+        """Why a known outcome cannot be so by today, if it cannot."""
+        return ""
 
     def tally_problems(self, counts: Mapping[str, float]) -> Iterator[Problem]:
         """What is wrong with one arm's tally."""

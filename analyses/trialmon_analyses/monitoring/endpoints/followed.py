@@ -4,6 +4,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import date
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -14,12 +15,14 @@ from ...inference.survival import GammaPrior, Hazards
 from ...phrasing import as_written, counted, number
 from ...problems import Problem
 from ...settings import ALL_ARMS, Number, Settings
-from .base import Count, Endpoint, Totals, by_arm_problems, for_each_arm
+from .base import Count, Endpoint, Numbers, Totals, by_arm_problems, for_each_arm
 from .binary import GREATEST_SHAPE, LEAST_SHAPE
 from .entry import LARGEST, TallyField
 
 DAYS_IN = {"days": 1.0, "weeks": 7.0, "months": 365.25 / 12, "years": 365.25}
 LONGEST_YEARS = 150
+#: In days. It undoes the rounding of a time that is kept in another unit.
+_MARGIN = 1e-6
 Duration = Annotated[Number, Field(gt=0, le=1e6)]
 
 
@@ -90,8 +93,8 @@ class Followed(Endpoint):
         return round(LONGEST_YEARS * DAYS_IN["years"] / self.days_in_unit)
 
     def whole_days(self, time: Any) -> Any:
-        """How many days after entry a time falls. The margin undoes rounding in the unit."""
-        return np.floor(np.multiply(time, self.days_in_unit) + 1e-6)
+        """How many days after entry a time falls."""
+        return np.floor(np.multiply(time, self.days_in_unit) + _MARGIN)
 
     @abstractmethod
     def time_of(self, values: Any, extra: Any) -> Any:
@@ -100,6 +103,12 @@ class Followed(Endpoint):
     @abstractmethod
     def events_of(self, values: Floats, extra: Floats) -> Counts:
         """How many events each known outcome adds."""
+
+    def objection_on(self, today: date, enrolled: date, numbers: Numbers) -> str:
+        time = self.time_of(*numbers)
+        if time * self.days_in_unit + _MARGIN < (today - enrolled).days + 1:
+            return ""
+        return f"Counted from enrolment on {enrolled}, {self.span(time)} would end in the future."
 
     def _gamma(self, arm: str, default: tuple[float, float] = (0.5, 0.0)) -> tuple[float, float]:
         stated = self.prior.get(arm) or self.prior.get(ALL_ARMS)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from ...phrasing import as_written, counted, listed
 from ...problems import Problem, suggestion
+from ..endpoints import Events, Followed, TimeToEvent
 from .columns import Columns
 from .model import AT_ONCE, Protocol
 from .rules import Rule
@@ -13,6 +14,7 @@ from .scenarios import Scenario
 
 def inconsistencies(protocol: Protocol) -> Iterator[Problem]:
     yield from _in_arms(protocol)
+    yield from _in_looks(protocol)
     yield from _in_endpoints(protocol)
     yield from _in_columns(protocol)
     for name, choice in protocol.analyses.items():
@@ -45,10 +47,25 @@ def _in_arms(protocol: Protocol) -> Iterator[Problem]:
         yield Problem("allocation.ratio", f"Give one number for each of the {len(arms)} arms.")
 
 
-def _in_endpoints(protocol: Protocol) -> Iterator[Problem]:
-    primary = protocol.endpoints[protocol.primary]
-    if protocol.looks.count == "events" and not primary.has_events:
+def _in_looks(protocol: Protocol) -> Iterator[Problem]:
+    primary, looks = protocol.endpoints[protocol.primary], protocol.looks
+    final, cap = max(looks.counts, default=0), looks.max_enrolled
+    if looks.count == "events" and not primary.has_events:
         yield Problem("looks.count", f"A {primary.type} endpoint has no events to count.")
+    elif looks.count == "events" and cap and cap < final and not isinstance(primary, Events):
+        cause = f"`max_enrolled` is {cap:,}, so the final look at {final:,} could never be reached."
+        yield Problem("looks", cause)
+    if not isinstance(primary, Followed):
+        return
+    if looks.count == "outcomes":
+        cause = "Follow-up is never simply known or not."
+        yield Problem("looks.count", f'{cause} Count "events", or those "enrolled".')
+    elif looks.count == "enrolled" and final and not primary.follow_up:
+        cause = "The final look waits until everyone has been followed. Say for how long."
+        yield Problem(f"endpoints.{protocol.primary}.follow_up", cause)
+
+
+def _in_endpoints(protocol: Protocol) -> Iterator[Problem]:
     for name, endpoint in protocol.endpoints.items():
         place = f"endpoints.{name}"
         if name in Columns.model_fields or name in Scenario.model_fields:
@@ -58,6 +75,9 @@ def _in_endpoints(protocol: Protocol) -> Iterator[Problem]:
         if endpoint.window_days and protocol.entry == "totals":
             cause = "A window needs each participant's date of enrolment, which totals lack."
             yield Problem(f"{place}.window_days", cause)
+        if isinstance(endpoint, TimeToEvent) and endpoint.breaks and protocol.entry == "totals":
+            cause = "A piecewise model needs each participant's time, which totals lack."
+            yield Problem(f"{place}.model", cause)
         yield from (problem.within(place) for problem in endpoint.problems(protocol.arms))
 
 

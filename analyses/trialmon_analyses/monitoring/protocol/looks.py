@@ -63,7 +63,7 @@ class Looks(Settings):
         steps = self.counts or [day.toordinal() for day in self.dates]
         if any(earlier >= later for earlier, later in pairwise(steps)):
             raise ValueError("Each look must come after the one before it.")
-        if self.max_enrolled and self.counts and self.max_enrolled < self.counts[-1]:
+        if self.max_enrolled and self.counts and self.max_enrolled < (self.final_size or 0):
             raise ValueError(
                 f"`max_enrolled` is {self.max_enrolled:,}, so the final look at"
                 f" {self.counts[-1]:,} could never be reached."

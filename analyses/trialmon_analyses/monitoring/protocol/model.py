@@ -5,11 +5,11 @@ from functools import cached_property
 from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo
 
-from pydantic import ConfigDict, Field, StringConstraints, field_validator
+from pydantic import ConfigDict, Field, StringConstraints, ValidationInfo, field_validator
 
 from ...allocation import ALLOCATORS, Allocator
 from ...settings import Label, Name, OneOrMany, Settings
-from ..endpoints import AnyEndpoint, Endpoint
+from ..endpoints import AnyEndpoint, Endpoint, Followed
 from .columns import Columns
 from .looks import Looks
 from .rules import Condition, Rule
@@ -109,6 +109,13 @@ class Protocol(Settings):
         except (KeyError, ValueError, OSError):
             raise ValueError(f'"{name}" is not a time zone, as "Europe/Paris" is.') from None
         return name
+
+    @field_validator("looks", mode="before")
+    @classmethod
+    def _follow_up_goes_by_events(cls, looks: Any, info: ValidationInfo) -> Any:
+        primary = next(iter(info.data.get("endpoints", {}).values()), None)
+        by_events = isinstance(primary, Followed) and isinstance(looks, dict)
+        return {"count": "events", **looks} if by_events else looks
 
     @property
     def primary(self) -> str:

@@ -11,6 +11,7 @@ from ..phrasing import capitalised, listed, spoken
 from .boundaries import STOPS, Boundary, Ranges, Stops
 from .curves import stated_rates
 from .evaluation import Evaluation
+from .ratio_table import ratio_table
 from .stages import first_harm_check, sides_of
 
 NONE = "–"
@@ -61,6 +62,7 @@ def decision_summary(protocol: Protocol, evaluation: Evaluation) -> Iterator[Blo
     """All of a one-arm design's boundaries, or a two-arm design's at a few control rates."""
     boundaries = evaluation.boundaries
     if not boundaries or not protocol.rules:
+        yield from ratio_table(protocol)
         return
     if len(protocol.arms) == 2:
         yield _compact(protocol, boundaries)

@@ -35,7 +35,8 @@ def _signals(protocol: Protocol) -> list[str]:
 def with_error(value: float, error: float | None, show: Callable[[float], str]) -> str:
     if not error:
         return show(value)
-    return f"{show(value)} ± {error:,.{max(0, 1 - math.floor(math.log10(error)))}f}"
+    decimals = len(show(value).partition(".")[2].partition(" ")[0])
+    return f"{show(value)} ± {error:,.{max(decimals, -math.floor(math.log10(error)))}f}"
 
 
 def _evenly(values: Sequence[float]) -> list[str]:

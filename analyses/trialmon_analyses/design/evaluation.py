@@ -12,6 +12,7 @@ from .boundaries import Boundary, boundary_at
 from .curves import Curve, Line, exact_curve
 from .engines import TOO_LARGE, TRIALS, Engine, Engines, Summing, explained
 from .exact import ExactEngine, rates_of, reach_of
+from .ratio_table import has_a_ratio_table
 from .results import Characteristics
 from .signal_maps import SignalMaps, SimulatedMetric
 from .stages import ANY_RATES
@@ -133,7 +134,7 @@ def evaluate_exactly(
     results, reasons = engines.exactly(protocol.scenarios, estimation=estimation)
     if results and engines.summing:
         results = _with_worst_cases(engines.summing, results, protocol.scenarios)
-    notes = [why] if why else []
+    notes = [why] if why and not has_a_ratio_table(protocol) else []
     if estimation and (reasons or not all(each.estimation for each in results.values())):
         notes.append("Bias and coverage are given for exact scenarios at fixed rates.")
     if reasons and (line := Line.of(protocol)) and line.hoped in reasons:

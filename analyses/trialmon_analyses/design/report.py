@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 
 from ..blocks import Block, Chart, Sentence, Table
+from ..monitoring.endpoints import Followed
 from ..monitoring.protocol import Protocol
 from ..monitoring.protocol.scenarios import DAYS_A_MONTH
 from ..monitoring.truths import nature_of
@@ -12,8 +13,10 @@ from .charter import NONE, decision_summary
 from .charts import chance, curve_charts, mean, size_chart, stopping_chart, with_error
 from .evaluation import Evaluation
 from .path import boundaries_chart
+from .ratio_table import ratio_table
 from .results import Characteristics, Figures, WorstCase
 from .signal_maps import has_non_binding_futility
+from .variants import resized
 
 _Getter = Callable[[Figures], float | None]
 _Show = Callable[[float], str]
@@ -165,7 +168,7 @@ def design_sections(protocol: Protocol, evaluation: Evaluation) -> dict[str, lis
     sections: dict[str, list[Block]] = {
         "Power and size": [*curve_charts({"": (protocol, evaluation)})],
         "When the trial ends": stopping,
-        "Boundaries": [boundaries] if boundaries else [],
+        "Boundaries": [boundaries] if boundaries else [*ratio_table(protocol)],
         "Every figure": [*_by_scenario(protocol, evaluation), *notes] * bool(results),
     }
     return {title: blocks for title, blocks in sections.items() if blocks}
@@ -220,17 +223,26 @@ def comparison_blocks(designs: Mapping[str, tuple[Protocol, Evaluation]]) -> Ite
 def _truths(protocol: Protocol, scenario: str) -> dict[str, str]:
     truths = protocol.scenarios[scenario].truths[protocol.primary]
     nature = nature_of(protocol.endpoints[protocol.primary], truths)
-    return {"True values": ", ".join(nature.describe(truths[arm]) for arm in protocol.arms)}
+    words = {f"Truth on {arm}": nature.describe(truths[arm]) for arm in protocol.arms}
+    return (
+        words
+        if isinstance(nature.endpoint, Followed)
+        else {"True values": ", ".join(words.values())}
+    )
 
 
 def calibration_blocks(protocol: Protocol, calibration: Calibration) -> Iterator[Block]:
     first, steady = calibration.first, calibration.steady
+    by_events = protocol.looks.count == "events"
+    size_name = "Events at the final look" if by_events else "Final size"
 
     def column(option: Option) -> dict[str, str]:
         level = [calibration.false_positives] if calibration.false_positives else []
         power = [calibration.power] if calibration.power else []
+        cap = by_events and option.size and resized(protocol, option.size).looks.max_enrolled
         return {
-            "Final size": f"{option.size:,}" if option.size else NONE,
+            size_name: f"{option.size:,}" if option.size else NONE,
+            "Most enrolled": f"{cap:,}" if cap else NONE,
             f"Threshold on {option.metric}": as_written(option.threshold),
             "False positives": NONE
             if option.false_positives is None

@@ -1,5 +1,7 @@
 """One chunk of a run: its trials taken from look to look until each has ended."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ...inference import Counts, Flags
@@ -10,6 +12,7 @@ from .inversion import Inverting
 from .judging import ENDINGS, GOES_ON, Judge, Judgement
 from .moment import Moment
 from .plan import Plan
+from .staggered import Staggered
 from .sums import Ends, Sums, sums_of
 from .timeline import Timeline
 
@@ -21,7 +24,8 @@ def run_chunk(plan: Plan, chunk: int) -> Sums:
     setting = plan.setting
     bits = np.random.PCG64(np.random.SeedSequence(plan.seed, spawn_key=(chunk,)))
     rng = Inverting(bits) if setting.common else np.random.Generator(bits)
-    cohort = (Blocks if setting.in_blocks else Timeline)(setting, plan.chunks[chunk], rng)
+    kind = Staggered if setting.followed else Blocks if setting.in_blocks else Timeline
+    cohort = kind(setting, plan.chunks[chunk], rng)
     return sums_of(setting, chunk, _Run(cohort).ends())
 
 
@@ -39,7 +43,7 @@ class _Run:
                 self._hold_look()
                 if not cohort.running.any():
                     break
-        return self._ends
+        return replace(self._ends, events=cohort.events_by(self._ends.day))
 
     def _hold_look(self) -> None:
         """After a drop, the look is judged again among the arms that are left."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from ...allocation import Results, fill_places
 from ...inference import Counts, Flags, Floats
+from ...monitoring.cut import Cut
 from ...monitoring.records import Participants
 from ...monitoring.standing import standing_of
 from .moment import KNOWN, SUMS, Moment
@@ -41,6 +42,13 @@ class Cohort(ABC):
         Yields the moments on the way at which harm is checked, in the order that they came.
         """
 
+    def cut(self, moment: Moment) -> Cut:
+        return moment.cut(self.setting)
+
+    def events_by(self, day: Floats) -> Floats | None:
+        """Each trial's events by its day, if the primary endpoint is followed over time."""
+        return None
+
     def rows(self, moment: Moment) -> Participants:
         """The participants of one trial, at one of its moments."""
         raise LookupError('a plugin that reads rows must say so, with needs = "rows"')
@@ -72,9 +80,18 @@ class Blocks(Cohort):
             ratio = np.array(protocol.ratio)[:, None] * now.active[:, some]
             sizes = fill_places(list(now.enrolled[:, some]), list(ratio), places)
         now.enrolled[:, trials] += sizes
-        for name, nature in self.setting.natures.items():
+        for name, nature in self.setting.one_outcome.items():
             tally, parameters = now.counted[name], self.parameters[name][..., trials]
             tally[KNOWN][:, trials] += sizes
             tally[SUMS:, :, trials] += nature.sums(parameters, sizes, self.rng)
         now.look[trials], now.count[trials] = look, counts[look]
         return iter(())
+
+
+def cycle_of(ratio: tuple[int, ...]) -> Counts:
+    """The order in which places are filled one by one, until the arms are in their ratio again."""
+    sizes, order = np.zeros(len(ratio), np.int64), []
+    for _ in range(sum(ratio)):
+        order.append(int(fill_places(list(sizes), ratio, 1).argmax()))
+        sizes[order[-1]] += 1
+    return np.array(order)

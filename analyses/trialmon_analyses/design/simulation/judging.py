@@ -54,6 +54,7 @@ class Judge:
 
     def __call__(self, moment: Moment, kind: Literal["planned", "harm_check"]) -> Judgement:
         judgement, arms = Judgement.undecided(moment), self._setting.protocol.arms
+        read = [*self._setting.natures] if kind == "planned" else self._setting.read_between_looks
         for place, some in self._places(moment, kind):
             if not self._setting.rulebook.tests(place):
                 judgement.ending[some] = judgement.ending_if_futility_ignored[some] = (
@@ -61,7 +62,7 @@ class Judge:
                 )
                 continue
             tables, which = moment.take(some), np.arange(len(some))
-            if not self._setting.needs("rows") and (distinct := tables.distinct()):
+            if not self._setting.needs("rows") and (distinct := tables.distinct(read)):
                 tables, which = tables.take(distinct[0]), distinct[1]
             verdict = self._verdict(tables, place)
             # A trial goes on past non-binding futility, to find out what would have come of it.
@@ -98,13 +99,16 @@ class Judge:
             yield Place(kind, index, count, final, earlier=earlier), some
 
     def _verdict(self, moment: Moment, place: Place) -> Verdict:
-        rulebook, cut = self._setting.rulebook, moment.cut(self._setting)
+        rulebook, cut = self._setting.rulebook, self._cohort.cut(moment)
         wanted = {hurdle.metric for test in rulebook.tests(place) for hurdle in test.hurdles}
         values: dict[str, Any] = {}
         for analysis in rulebook.analyses.values():
             if wanted.isdisjoint(analysis.declared):
                 continue
             if analysis.plugin.needs == "rows":
+                if self._setting.completes_follow_up(analysis):
+                    # Told of no threshold, it makes only its first draws.
+                    analysis = replace(analysis, protocol=rulebook.protocol.changed(rules=()))
                 cuts = (self._with_rows(moment.take(index)) for index in range(len(moment)))
                 found = [self._values(analysis, each, place, wanted) for each in cuts]
                 values |= {name: np.ravel([each[name] for each in found]) for name in found[0]}
@@ -115,7 +119,7 @@ class Judge:
         return judge(rulebook.protocol, cut, place, metrics)
 
     def _with_rows(self, one: Moment) -> Cut:
-        return replace(one.cut(self._setting), rows=lambda: self._cohort.rows(one))
+        return replace(self._cohort.cut(one), rows=lambda: self._cohort.rows(one))
 
     def _values(
         self, analysis: BoundAnalysis, cut: Cut, place: Place, wanted: set[str]

@@ -45,7 +45,7 @@ class Moment:
 
         def tally(name: str) -> Any:
             nature = setting.natures[name]
-            return np.zeros((SUMS + len(nature.statistics(np.zeros(0))), *shape), nature.sums_type)
+            return np.zeros((SUMS + nature.width, *shape), nature.sums_type)
 
         return cls(
             trial=np.arange(trials),
@@ -81,10 +81,10 @@ class Moment:
 
         return cls(*(join([getattr(one, each.name) for one in moments]) for each in fields(cls)))
 
-    def distinct(self) -> tuple[Counts, Counts] | None:
-        """Where each table first occurs and which each trial has, if enough are the same."""
+    def distinct(self, endpoints: Sequence[str]) -> tuple[Counts, Counts] | None:
+        """Where each table of these first occurs and which each trial has, if enough are alike."""
         tables = [self.enrolled, self.active, self.latest]
-        tables += [*self.counted.values(), *self.recorded.values()]
+        tables += [*(self.counted[name] for name in endpoints), *self.recorded.values()]
         columns: Any = np.concatenate([each.reshape(-1, len(self)) for each in tables])
         if columns.dtype.kind != "i":
             return None
@@ -124,7 +124,9 @@ class Moment:
         if nature.endpoint.lost == "excluded":
             pending = pending - lost
         if so_far:  # those still in their window have come to no harm
-            unharmed = nature.statistics(nature.endpoint.extreme(1, good=True))[:, 0]
+            unharmed = setting.one_outcome[name].statistics(nature.endpoint.extreme(1, good=True))[
+                :, 0
+            ]
             sums = sums + np.multiply.outer(unharmed, pending)
             known, pending = known + pending, 0 * pending
         return tuple(

@@ -18,6 +18,8 @@ _LARGEST_CHUNK, _LEAST_CHUNK = 2500, 50
 _CHUNK_SECONDS = 10.0
 #: Participants and looks that a chunk may hold in memory, over all its trials.
 _MOST_HELD = 4_000_000
+#: The same where everyone is drawn ahead, which takes a dozen arrays.
+_MOST_FOLLOWED = 600_000
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,7 @@ class _Cost:
 
 _FREE = _Cost(0, 0)
 _PARTICIPANT = _Cost(150e-6, 0.1e-6)
+_FOLLOWED = _Cost(0, 0.04e-6)  # for each participant at each look
 _STEERING = _Cost(50e-6, 0.02e-6)
 _POSTERIOR = _Cost(300e-6, 1.5e-6)  # for each arm
 # For each place left. Trials whose arms have the same sizes share most of a forecast's work.
@@ -45,6 +48,8 @@ _OWN_FORECAST = _Cost(50e-6, 0.2e-6)
 _SMALL_TRIAL = 200
 _SUMMED_FORECAST = _Cost(0.2, 50e-6)
 _SIMULATED_FORECAST = _Cost(0.5, 25e-3)
+# Seconds for each participant of a survival forecast. A larger trial gets fewer draws.
+_COMPLETING, _MOST_COMPLETED = 300e-6, 1500
 _ROWS_OF_100 = _Cost(0, 10e-3)
 
 
@@ -78,6 +83,10 @@ class Plan:
         if self.chunk_size:
             return self.chunk_size
         setting = self.setting
+        if setting.followed:
+            held = setting.places * (1 + setting.events_each / 4 + 3 * bool(setting.watched))
+            quick = max(_CHUNK_SECONDS, self._cost.batch) / self._cost.trial
+            return max(int(min(_LARGEST_CHUNK, _MOST_FOLLOWED / held, quick)), 1)
         held = setting.most_enrolled if setting.needs("rows") else setting.most_pending
         held += len(setting.protocol.looks.planned) * setting.needs("history")
         # A smaller chunk would spend most of its time on what any batch costs.
@@ -93,7 +102,12 @@ class Plan:
         sample = range(0, last + 1, last // 20 + 1)
         looks = sum((self._judging(Place("planned", index, 0)) for index in sample), _FREE)
         cost = (looks * (1 / len(sample)) + _PARTICIPANT * arms) * (last + 1)
-        if not setting.in_blocks:
+        if setting.followed:
+            each = len(setting.natures) + setting.events_each / 2
+            cost += _FOLLOWED * setting.places * each * (last + 3)
+            if protocol.looks.dates and setting.needs("history"):  # each trial is judged alone
+                cost += _Cost(0, 4 * cost.batch)
+        elif not setting.in_blocks:
             cost += _PARTICIPANT * size * len(setting.natures)
         if setting.steers_by_outcome:
             cost += (_STEERING if protocol.allocator.enumerable else _POSTERIOR * arms) * size
@@ -110,7 +124,10 @@ class Plan:
             if wanted.isdisjoint(analysis.declared):
                 continue
             cost += _POSTERIOR * len(setting.protocol.arms)
-            if analysis.plugin.needs == "rows":
+            if setting.completes_follow_up(analysis):
+                seconds = min(setting.places, _MOST_COMPLETED) * _COMPLETING
+                cost += _Cost(0, seconds) * len(wanted & analysis.declared.keys())
+            elif analysis.plugin.needs == "rows":
                 cost += _ROWS_OF_100 * (1 + setting.most_enrolled / 100)
             elif analysis.is_forecast:
                 seconds = setting.natures[setting.protocol.endpoint_name(name)].forecast_seconds

@@ -55,29 +55,45 @@ class Register:
         """One trial's participants as its look sees them, if all have been kept."""
         setting, numbers = self._setting, np.arange(moment.enrolled.sum())
         where = self.where(moment.trial, numbers)
-        day, lost = self.day[where], self.lost[where]
-
-        def dates(days: Any) -> Any:
-            if not setting.accrual_per_day:
-                return np.full(len(days), "NaT", DAYS)
-            return np.datetime64(setting.scenario.opens_on or _ANY_DAY) + days.astype(np.int64)
-
-        def outcomes(name: str) -> Outcomes:
-            recorded, counted = day + setting.scenario.delay_of(name), day + setting.lag(name)
-            if setting.protocol.endpoints[name].lost == "excluded":
-                counted = np.where(lost, recorded, counted)
-            state = np.where(lost, State.LOST, State.KNOWN) * (counted <= moment.day)
-            values = self.outcomes[name][where] * (state > 0)
-            found, extra = (
-                Outcomes(state, values, dates(recorded), numbers),
-                self.extra(name, where),
+        entry, lost = self.day[where], self.lost[where]
+        outcomes = {
+            name: outcomes_on(
+                setting, name, moment.day, entry, lost, each[where], self.extra(name, where)
             )
-            return found if extra is None else replace(found, extra=extra)
+            for name, each in self.outcomes.items()
+        }
+        return participants_of(setting, entry, self.arm[where].astype(np.int64), outcomes)
 
-        return Participants(
-            ids=(numbers + 1).astype(str).astype(object),
-            arm=self.arm[where].astype(np.int64),
-            site=np.full(len(numbers), "", object),
-            enrolled=dates(day),
-            outcomes={name: outcomes(name) for name in setting.natures},
-        )
+
+def dates_of(setting: Setting, days: Floats) -> Any:
+    if not setting.accrual_per_day:
+        return np.full(len(days), "NaT", DAYS)
+    return np.datetime64(setting.scenario.opens_on or _ANY_DAY) + days.astype(np.int64)
+
+
+def outcomes_on(
+    setting: Setting,
+    name: str,
+    day: Any,
+    entry: Floats,
+    lost: Flags,
+    values: Floats,
+    extra: Floats | None = None,
+) -> Outcomes:
+    """Outcomes that come a fixed time after entry, as a look on that day sees them."""
+    recorded, counted = entry + setting.scenario.delay_of(name), entry + setting.lag(name)
+    if setting.protocol.endpoints[name].lost == "excluded":
+        counted = np.where(lost, recorded, counted)
+    state = np.where(lost, State.LOST, State.KNOWN) * (counted <= day)
+    found = Outcomes(
+        state, values * (state > 0), dates_of(setting, recorded), np.arange(len(entry))
+    )
+    return found if extra is None else replace(found, extra=extra)
+
+
+def participants_of(
+    setting: Setting, entry: Floats, arm: Counts, outcomes: dict[str, Outcomes]
+) -> Participants:
+    return replace(
+        Participants.numbered(arm, {}), enrolled=dates_of(setting, entry), outcomes=outcomes
+    )

@@ -4,15 +4,24 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
+import numpy as np
+
+from ...inference import Counts
+from ...monitoring.analyses import BoundAnalysis
 from ...monitoring.protocol import AT_ONCE, Protocol, Scenario
 from ...monitoring.protocol.scenarios import DAYS_A_MONTH
 from ...monitoring.rulebook import Rulebook
 from ...monitoring.standing import setup_of
-from ...monitoring.truths import Nature, nature_of
+from ...monitoring.truths import Nature, OutcomeNature, nature_of
 from ...phrasing import as_written, listed
 from ...problems import Problem
 from ...settings import MAX_PARTICIPANTS
+
+#: The most events that are drawn for one trial.
+MOST_EVENTS = 5_000_000
+_SURE = 7  # standard deviations
 
 
 @dataclass(frozen=True)
@@ -35,6 +44,29 @@ class Setting:
         return {name: nature_of(protocol.endpoints[name], truths.get(name, {})) for name in names}
 
     @cached_property
+    def one_outcome(self) -> dict[str, OutcomeNature]:
+        return {
+            name: each for name, each in self.natures.items() if isinstance(each, OutcomeNature)
+        }
+
+    @cached_property
+    def followed(self) -> list[str]:
+        """The endpoints that follow participants over time."""
+        return [name for name in self.natures if name not in self.one_outcome]
+
+    @cached_property
+    def watched(self) -> list[str]:
+        """The endpoints of harm rules with `from`."""
+        return list(dict.fromkeys(map(self.protocol.endpoint_name, self.protocol.harm_analyses)))
+
+    @cached_property
+    def read_between_looks(self) -> list[str]:
+        """A plain posterior reads only its own endpoint. Anything else may read them all."""
+        analyses = [self.rulebook.analyses[name] for name in self.protocol.harm_analyses]
+        plain = all(each.plugin.needs == "totals" and not each.is_forecast for each in analyses)
+        return self.watched if plain else list(self.natures)
+
+    @cached_property
     def counted_at_once(self) -> tuple[str, ...]:
         """The endpoints whose events a harm rule counts before their window ends."""
         twins = [name for name in self.rulebook.analyses if name.endswith(AT_ONCE)]
@@ -42,6 +74,11 @@ class Setting:
 
     def needs(self, what: str) -> bool:
         return any(each.plugin.needs == what for each in self.rulebook.analyses.values())
+
+    def completes_follow_up(self, analysis: BoundAnalysis) -> bool:
+        """Whether it is a forecast that simulates the rest of everyone's follow-up."""
+        followed = self.protocol.endpoint_name(analysis.name) in self.followed
+        return followed and analysis.is_forecast and analysis.plugin.needs == "rows"
 
     @cached_property
     def first_harm_check(self) -> int | None:
@@ -75,6 +112,11 @@ class Setting:
         """Days from enrolment until an outcome counts at a look."""
         window = self.protocol.endpoints[endpoint].window_days or 0
         return max(self.scenario.delay_of(endpoint), window) if self.accrual_per_day else 0.0
+
+    def drift_at(self, endpoint: str, places: Counts) -> Any:
+        """How far the truth has drifted for the participants in those places."""
+        drift = self.scenario.drift_of(endpoint)
+        return drift and drift * np.minimum(places / max(self.planned_size - 1, 1), 1)
 
     @cached_property
     def look_days(self) -> list[int]:
@@ -114,6 +156,62 @@ class Setting:
             size += self.accrual_per_day * self.lag(self.protocol.primary)
         return min(size, self.protocol.looks.max_enrolled or math.inf)
 
+    @property
+    def replaces_the_lost(self) -> bool:
+        protocol, looks = self.protocol, self.protocol.looks
+        left_out = protocol.endpoints[protocol.primary].lost == "excluded"
+        return bool(looks.counts) and looks.count == "outcomes" and left_out
+
+    @property
+    def places(self) -> int:
+        """More than any trial will enrol, bar a chance of one in a trillion."""
+        looks, size = self.protocol.looks, self.planned_size
+        if looks.counts and looks.count == "events":
+            size = math.inf
+        elif looks.dates:
+            size += _SURE * math.sqrt(size) + _SURE**2
+        elif self.replaces_the_lost and (
+            loss := max(map(self.scenario.loss_of, self.protocol.arms))
+        ):
+            size = (size + _SURE * math.sqrt(size * loss) + _SURE**2) / (1 - loss)
+        return math.ceil(min(size, looks.max_enrolled or math.inf))
+
+    @cached_property
+    def events_each(self) -> float:
+        """Roughly the most events that one participant has on the endpoints that count them."""
+        looks, most = self.protocol.looks, 0.0
+        for name in self.followed:
+            if (endpoint := self.natures[name].endpoint).type == "events":
+                rates = self._hazards(name)
+                days = self.look_days[-1] if looks.dates else self._rough_days
+                mean = rates.max() * min(days, endpoint.longest * endpoint.days_in_unit)
+                most += 1.5 * (mean + 5 * math.sqrt(mean) + 3)
+        return most
+
+    def _hazards(self, name: str) -> Any:
+        """A sample of the daily hazards, as they may have a prior."""
+        truths = list(self.scenario.truths[name].values())
+        return self.natures[name].parameters(truths, 200, np.random.default_rng(0))
+
+    @property
+    def _rough_days(self) -> float:
+        """How long a slow trial lasts, where its looks go by a count."""
+        protocol, accrual = self.protocol, self.places / self.accrual_per_day
+        if protocol.primary in self.one_outcome:
+            return accrual + self.lag(protocol.primary)
+        endpoint = self.natures[protocol.primary].endpoint
+        each = 2 * protocol.looks.counts[-1] / self.places / self._hazards(protocol.primary).min()
+        return float(accrual + min(each, endpoint.longest * endpoint.days_in_unit))
+
+    def _follow_up_problems(self) -> Iterator[str]:
+        looks = self.protocol.looks
+        if not self.accrual_per_day:
+            yield "Follow-up over time needs `accrual_per_month` in the scenario."
+        if looks.counts and looks.count == "events" and not looks.max_enrolled:
+            yield "Give the looks a `max_enrolled`, which says how many are followed for events."
+        if self.steers_by_outcome:
+            yield "An allocator that every outcome steers cannot be simulated beside follow-up."
+
     def problems(self) -> Iterator[Problem]:
         """What keeps these trials from being simulated."""
         protocol, scenario, looks = self.protocol, self.scenario, self.protocol.looks
@@ -124,6 +222,8 @@ class Setting:
             yield Problem("", "An adaptive allocator with a memory cannot be simulated.")
         if missing := [name for name in self.natures if name not in scenario.truths]:
             yield Problem("", f"The scenario needs each arm's true value for {listed(missing)}.")
+        elif self.followed and (causes := list(self._follow_up_problems())):
+            yield from (Problem("", cause) for cause in causes)
         elif looks.dates and not (scenario.opens_on and scenario.accrual_per_month):
             cause = "Looks on dates need `opens_on` and `accrual_per_month` in the scenario."
             yield Problem("", cause)
@@ -136,4 +236,10 @@ class Setting:
                 "",
                 f"Under this scenario a trial could take over {MAX_PARTICIPANTS:,} participants"
                 " to reach its final look. Give the looks a `max_enrolled`.",
+            )
+        elif self.followed and self.places * self.events_each > MOST_EVENTS:
+            yield Problem(
+                "",
+                f"Under this scenario a trial could have over {MOST_EVENTS:,} events, which is the"
+                " limit. Check that the rates are in the endpoint's `unit`.",
             )

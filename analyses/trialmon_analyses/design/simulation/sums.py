@@ -30,6 +30,8 @@ class Ends:
     dropped: Flags
     #: The primary endpoint's true values.
     parameters: Floats
+    #: On a primary endpoint that is followed over time.
+    events: Floats | None = None
 
     @classmethod
     def none_yet(cls, start: Moment, parameters: Floats) -> Self:
@@ -84,6 +86,8 @@ def _values(setting: Setting, ends: Ends) -> dict[str, Any]:
     }
     if setting.accrual_per_day:
         values["expected_duration_days"] = ends.day
+    if ends.events is not None:
+        values["expected_events"] = ends.events
     if len(protocol.arms) > 2 or (len(protocol.arms) == 2 and not protocol.control):
         values["winner"] = ends.won
     if setting.drops_arms:
@@ -171,6 +175,8 @@ def _assumptions(plan: Plan) -> str:
             sentences.append(
                 "To allow for those still in their window, give the scenario `accrual_per_month`."
             )
+    if setting.followed:
+        sentences.append("At a look, everyone's follow-up is known up to that moment.")
     if len(protocol.arms) > 1 and not protocol.allocator.adaptive:
         sentences.append(
             "Each place goes to the arm furthest below its share, ties to the first listed."

@@ -13,7 +13,7 @@ from ...allocation import Results, fill_places
 from ...inference import Counts, Flags, Floats
 from ...monitoring.records import Participants
 from ...monitoring.standing import standing_of
-from .cohort import Cohort
+from .cohort import Cohort, cycle_of
 from .moment import KNOWN, LAST_ENROLLED_ARM, LATEST_ARM, LATEST_GOOD, LOST, SUMS, Moment
 from .register import Register
 from .setting import Setting
@@ -56,7 +56,7 @@ class Timeline(Cohort):
         # Over all arms, for the primary endpoint.
         self._size, self._pending, self._left_out = np.zeros((3, trials), np.int64)
         self._next_arrival = np.zeros(trials)
-        self._cycle = _cycle(protocol.ratio)
+        self._cycle = cycle_of(protocol.ratio)
         self._chances = np.zeros(self.now.enrolled.shape)
         self._at_look = np.zeros((2, *self.now.enrolled.shape), np.int64)
 
@@ -161,10 +161,8 @@ class Timeline(Cohort):
         register.day[where], register.arm[where] = day, arm
         if self._loss.any():
             register.lost[where] = self.rng.random(len(trials)) < self._loss[arm]
-        for name, nature in setting.natures.items():
-            drift: Any = setting.scenario.drift_of(name)
-            if drift:
-                drift = drift * np.minimum(number / max(setting.planned_size - 1, 1), 1)
+        for name, nature in setting.one_outcome.items():
+            drift = setting.drift_at(name, number)
             parameters = self.parameters[name]
             parameters = parameters.reshape(*parameters.shape[:-2], -1).take(cell, axis=-1)
             register.record(name, where, *nature.outcomes(parameters, drift, self.rng))
@@ -215,7 +213,7 @@ class Timeline(Cohort):
         arm, lost = register.arm[where].astype(np.int64), register.lost[where]
         cell, any_lost = arm * self._trials + trials, lost.any()
         for entry in wave.entries:
-            nature = self.setting.natures[entry.endpoint]
+            nature = self.setting.one_outcome[entry.endpoint]
             tally = entry.tally.reshape(len(entry.tally), -1)
             outcomes = register.outcomes[entry.endpoint][where]
             known: Any = slice(None)
@@ -247,12 +245,3 @@ class Timeline(Cohort):
             now.latest[LATEST_ARM, trials] = arm
             good = protocol.endpoints[protocol.primary].better != "lower"
             now.latest[LATEST_GOOD, trials] = events == good
-
-
-def _cycle(ratio: tuple[int, ...]) -> Counts:
-    """The order in which places are filled one by one, until the arms are in their ratio again."""
-    sizes, order = np.zeros(len(ratio), np.int64), []
-    for _ in range(sum(ratio)):
-        order.append(int(fill_places(list(sizes), ratio, 1).argmax()))
-        sizes[order[-1]] += 1
-    return np.array(order)

@@ -9,13 +9,14 @@ from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 from ...phrasing import listed
 from ...problems import Problem, suggestion
 from ...settings import ALL_ARMS, Number, Settings
-from ..endpoints import Endpoint
+from ..endpoints import Endpoint, Followed
 from ..truths import Truth, is_prior, nature_of
 
 DAYS_A_MONTH = 365.25 / 12
 #: The key of a setting that was given once for all arms or all endpoints.
 _ALL = ALL_ARMS
 _OnceOrByName = BeforeValidator(lambda given: given if isinstance(given, dict) else {_ALL: given})
+_Chances = Annotated[dict[str, Annotated[Number, Field(ge=0, le=0.9)]], _OnceOrByName]
 
 
 class Scenario(Settings):
@@ -32,7 +33,9 @@ class Scenario(Settings):
     #: From enrolment until the outcome is recorded: once, or by endpoint.
     delay_days: Annotated[dict[str, Annotated[Number, Field(ge=0, le=36_500)]], _OnceOrByName] = {}
     #: The chance that a participant gives no outcome: once, or by arm.
-    loss_rate: Annotated[dict[str, Annotated[Number, Field(ge=0, le=0.9)]], _OnceOrByName] = {}
+    loss_rate: _Chances = {}
+    #: The chance that follow-up over time is cut short within a year: once, or by arm.
+    dropout_per_year: _Chances = {}
     #: Added to every arm's truth by the last planned participant: once, or by endpoint.
     drift: Annotated[dict[str, Number], _OnceOrByName] = {}
 
@@ -74,6 +77,9 @@ class Scenario(Settings):
     def loss_of(self, arm: str) -> float:
         return _for(self.loss_rate, arm)
 
+    def dropout_of(self, arm: str) -> float:
+        return _for(self.dropout_per_year, arm)
+
     def drift_of(self, endpoint: str) -> float:
         return _for(self.drift, endpoint)
 
@@ -81,6 +87,15 @@ class Scenario(Settings):
         yield from _strays("delay_days", self.delay_days, list(endpoints), "an endpoint")
         yield from _strays("drift", self.drift, list(endpoints), "an endpoint")
         yield from _strays("loss_rate", self.loss_rate, arms, "an arm")
+        yield from _strays("dropout_per_year", self.dropout_per_year, arms, "an arm")
+        followed = [name for name, each in endpoints.items() if isinstance(each, Followed)]
+        if any(self.dropout_per_year.values()) and not followed:
+            cause = "No endpoint follows participants over time. Give `loss_rate` instead."
+            yield Problem("dropout_per_year", cause)
+        # A delay given once is for whichever endpoints can have one.
+        undelayed = followed if len(followed) < len(endpoints) else [*followed, _ALL]
+        if any(self.delay_days.get(name) for name in undelayed):
+            yield Problem("delay_days", "Events in follow-up are taken to be known on the day.")
         for name, truths in self.truths.items():
             if name not in endpoints:
                 choices = [*endpoints, *type(self).model_fields]

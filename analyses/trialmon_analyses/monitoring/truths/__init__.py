@@ -6,14 +6,19 @@ from typing import Annotated, Any
 from pydantic import PlainSerializer, PlainValidator
 
 from ..endpoints import Endpoint
-from .base import Nature
+from .base import Nature, OutcomeNature
 from .binary import BinaryNature
 from .categorical import CategoricalNature
 from .continuous import ContinuousNature
+from .events import EventsNature
+from .time_to_event import SurvivalNature
 
 NATURES: dict[str, type[Nature]] = {
     "binary": BinaryNature,
     "categorical": CategoricalNature,
+    "time_to_event": SurvivalNature,
+    "events": EventsNature,
+    # Last, as it takes any table with an `uncertainty` for its own.
     "continuous": ContinuousNature,
 }
 
@@ -38,4 +43,4 @@ def _of_any_form(given: Any) -> Any:
 
 Truth = Annotated[Any, PlainValidator(_of_any_form), PlainSerializer(lambda truth: truth, Any)]
 
-__all__ = ["Nature", "Truth", "is_prior", "nature_of"]
+__all__ = ["Nature", "OutcomeNature", "SurvivalNature", "Truth", "is_prior", "nature_of"]

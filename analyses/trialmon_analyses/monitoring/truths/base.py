@@ -16,7 +16,7 @@ class Nature(ABC):
     """A `truth` is what a scenario states of one arm: a value, or a prior for it.
 
     `parameters` are true values as an array that ends in the axes (arm, trial), or in one axis of
-    participants. Outcomes are summed up by `statistics`, which lie on the first axis and add up.
+    participants. An arm's outcomes come down to `sums`, which lie on the first axis.
     """
 
     endpoint: Any
@@ -41,9 +41,8 @@ class Nature(ABC):
     @abstractmethod
     def is_prior(truth: Any) -> bool: ...
 
-    @staticmethod
     @abstractmethod
-    def describe(truth: Any) -> str:
+    def describe(self, truth: Any) -> str:
         """In a few words, for a table."""
 
     @abstractmethod
@@ -66,19 +65,10 @@ class Nature(ABC):
     def parameters(self, truths: Sequence[Any], trials: int, rng: np.random.Generator) -> Floats:
         """Each trial's true values, drawn where they have a prior."""
 
+    @property
     @abstractmethod
-    def outcomes(
-        self, parameters: Floats, drift: Any, rng: np.random.Generator
-    ) -> tuple[Floats, Floats | None]:
-        """Each participant's value and any `extra`, at a truth that has drifted that far."""
-
-    @abstractmethod
-    def statistics(self, outcomes: Floats, extra: Floats | None = None) -> Any:
-        """What each outcome adds to its arm's sums."""
-
-    @abstractmethod
-    def sums(self, parameters: Floats, sizes: Counts, rng: np.random.Generator) -> Any:
-        """The sums of that many outcomes on each arm of each trial, drawn at once."""
+    def width(self) -> int:
+        """How many sums an arm has."""
 
     @abstractmethod
     def totals(self, counts: Totals, sums: Any) -> Totals:
@@ -94,3 +84,25 @@ class Nature(ABC):
     def failure_chances(self, parameters: Floats) -> Floats | None:
         """The chance of a bad outcome by (arm, trial), if outcomes are either good or bad."""
         return None
+
+
+class OutcomeNature(Nature):
+    """Each participant has one outcome, whose `statistics` add up to the arm's sums."""
+
+    @property
+    def width(self) -> int:
+        return len(self.statistics(np.zeros(0)))
+
+    @abstractmethod
+    def outcomes(
+        self, parameters: Floats, drift: Any, rng: np.random.Generator
+    ) -> tuple[Floats, Floats | None]:
+        """Each participant's value and any `extra`, at a truth that has drifted that far."""
+
+    @abstractmethod
+    def statistics(self, outcomes: Floats, extra: Floats | None = None) -> Any:
+        """What each outcome adds to its arm's sums."""
+
+    @abstractmethod
+    def sums(self, parameters: Floats, sizes: Counts, rng: np.random.Generator) -> Any:
+        """The sums of that many outcomes on each arm of each trial, drawn at once."""

@@ -8,10 +8,10 @@ import numpy as np
 from ...inference import Counts, Floats
 from ...phrasing import as_written
 from ..endpoints import Beta, BinaryTotals, Totals
-from .base import Nature
+from .base import OutcomeNature
 
 
-class BinaryNature(Nature):
+class BinaryNature(OutcomeNature):
     sums_type = np.int64
     measures = ("rate", "difference in rates")
     example = "a number, or a prior such as { beta = [3, 7] }"

@@ -9,7 +9,7 @@ import numpy as np
 from ...inference import Counts, Floats
 from ...phrasing import as_written
 from ..endpoints import CategoricalTotals, Dirichlet, Totals
-from .base import Nature
+from .base import OutcomeNature
 
 Fixed = tuple[float, ...]
 Stated = Fixed | Dirichlet
@@ -17,7 +17,7 @@ Stated = Fixed | Dirichlet
 _ROUNDING = 0.005
 
 
-class CategoricalNature(Nature):
+class CategoricalNature(OutcomeNature):
     sums_type = np.int64
     measures = ("mean category", "difference in mean categories")
     example = "a probability for each category, such as [0.2, 0.5, 0.3]"

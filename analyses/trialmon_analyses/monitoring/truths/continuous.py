@@ -12,7 +12,7 @@ from ...phrasing import as_written
 from ...settings import Number, Settings
 from ..endpoints import ContinuousTotals, Totals
 from ..endpoints.continuous import Measure
-from .base import Nature
+from .base import OutcomeNature
 
 #: In standard deviations. Sums of squares about one origin lose their digits beyond it.
 _FURTHEST = 1e4
@@ -31,7 +31,7 @@ def _chi_square(df: Any, shape: tuple[int, ...], rng: np.random.Generator) -> Fl
     return np.asarray(2 * rng.standard_gamma(np.maximum(df, 0) / 2, shape))
 
 
-class ContinuousNature(Nature):
+class ContinuousNature(OutcomeNature):
     """Parameters are the mean, sd and correlation. A baseline's own scale changes no result."""
 
     measures = ("mean", "difference in means")

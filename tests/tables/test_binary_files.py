@@ -104,7 +104,8 @@ def test_every_problem_is_listed_at_once():
         (CLEAN + "Total,,,,1\n", "Row 5"),
         (CLEAN.partition("\n")[0], "no rows"),
         ("", "empty"),
-        (b"PK\x03\x04\x14\0\0\0\x08\0\x81", "not a text file"),
+        (b"PK\x03\x04\x14\0\0\0\x08\0\x81", "may be damaged"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\x81", "not a text file"),
     ],
     ids=lambda each: "",
 )

@@ -13,6 +13,7 @@ class Role(models.TextChoices):
     SITE = "site", "Site staff"
     SPONSOR = "sponsor", "Sponsor"
     PHARMACIST = "pharmacist", "Unblinded pharmacist"
+    DATA_MANAGER = "data_manager", "Blinded data manager"
 
 
 class Permission(StrEnum):
@@ -38,6 +39,8 @@ class Permission(StrEnum):
     CORRECT_ENROLMENT = auto()
     ENTER_TOTALS = auto()
     UPLOAD = auto()
+    #: By file, correct participants' sites, dates and subgroups.
+    MANAGE_DATA = auto()
     #: The protocol, the members, the trial's state, and looks that people start.
     MANAGE = auto()
 
@@ -49,6 +52,7 @@ GRANTED: dict[str, frozenset[Permission]] = {
     Role.SITE: frozenset({P.SEE_PARTICIPANTS, P.RECORD_OUTCOMES, P.RANDOMISE, P.BREAK_CODE}),
     Role.SPONSOR: frozenset(),
     Role.PHARMACIST: frozenset({P.DISPENSE, P.SEE_ARMS}),
+    Role.DATA_MANAGER: frozenset({P.SEE_PARTICIPANTS, P.RECORD_OUTCOMES, P.UPLOAD, P.MANAGE_DATA}),
 }
 #: The closed circle.
 UNBLINDED = frozenset(role for role, granted in GRANTED.items() if P.SEE_RESULTS in granted)
@@ -65,8 +69,8 @@ def permissions(
     granted = set(GRANTED[role])
     shared = protocol.results == "shared"
     knows_arms = protocol.treatment == "open_label" or len(protocol.arms) == 1
-    # Beside a list of arms, results by arm would give away single outcomes.
-    if shared and role != Role.PHARMACIST:
+    # Results by arm give away single outcomes to one who has every arm, and the other way round.
+    if shared and role not in {Role.PHARMACIST, Role.DATA_MANAGER}:
         granted.add(P.SEE_RESULTS)
     if role == Role.SITE and knows_arms:
         granted |= {P.SEE_ARMS} if randomises else {P.SEE_ARMS, P.RECORD_ARMS}
@@ -82,7 +86,9 @@ def permissions(
             granted.add(P.UPLOAD)
     if protocol.entry == "totals":
         granted -= {P.SEE_PARTICIPANTS, P.RECORD_OUTCOMES, P.RECORD_ARMS, P.CORRECT_ENROLMENT}
-        granted.discard(P.DISPENSE)
+        granted -= {P.DISPENSE, P.MANAGE_DATA}
+        if role == Role.DATA_MANAGER:  # totals are by arm
+            granted.discard(P.UPLOAD)
     else:
         granted.discard(P.ENTER_TOTALS)
     return frozenset(granted)

@@ -24,7 +24,7 @@ def _parser() -> argparse.ArgumentParser:
 
     analyse = commands.add_parser("analyse", help="one look at a data file, or its whole history")
     analyse.add_argument("protocol", type=Path, help="a protocol in TOML, or a look's bundle")
-    analyse.add_argument("data", type=Path, nargs="?", help="a CSV file")
+    analyse.add_argument("data", type=Path, nargs="?", help="CSV, Excel, SAS, Stata or SPSS")
     which = analyse.add_mutually_exclusive_group()
     which.add_argument("--replay", action="store_true", help="every look the data have reached")
     which.add_argument("--final", action="store_true", help="declare this look the final one")
@@ -32,6 +32,10 @@ def _parser() -> argparse.ArgumentParser:
         "--on", type=date.fromisoformat, metavar="DATE", help="cut the data on a date before today"
     )
     analyse.add_argument("--json", action="store_true", help="write JSON, for programs")
+    add = analyse.add_argument_group("in place of the protocol's [columns]").add_argument
+    add("--sheet", metavar="NAME", help="the workbook's sheet")
+    add("--filter", action="append", metavar="COLUMN=VALUE", help="only such rows; may be repeated")
+    add("--randomisation-list", type=Path, metavar="FILE", help="the arms, joined by id")
 
     design = commands.add_parser("design", help="boundaries and operating characteristics")
     _design_options(design)

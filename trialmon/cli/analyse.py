@@ -4,7 +4,6 @@ import json
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
-from functools import partial
 
 from trialmon_analyses.monitoring import (
     Block,
@@ -25,10 +24,9 @@ from trialmon_analyses.monitoring.sentences import (
 )
 from trialmon_analyses.phrasing import capitalised, spoken
 from trialmon_analyses.problems import Refusal
-from trialmon_analyses.tables import read_records
 
 from .bundle import reproduce
-from .files import read
+from .files import read, read_data
 from .terminal import heading, show
 
 
@@ -36,7 +34,8 @@ def run(arguments: Namespace) -> int:
     if not arguments.data:
         return reproduce(arguments, _report)
     protocol = read(arguments.protocol, read_protocol)
-    records = read(arguments.data, partial(read_records, protocol))
+    notes: list[str] = []
+    records = read_data(protocol, arguments, notes)
     if arguments.on and arguments.on > protocol.today():
         raise Refusal(f"--on {arguments.on} is in the future.")
     if arguments.on and is_undated(records):
@@ -45,7 +44,7 @@ def run(arguments: Namespace) -> int:
         looks = replay_looks(protocol, records, on=arguments.on)
     else:
         looks = [analyse(protocol, records, final=arguments.final, on=arguments.on)]
-    notes = [ROW_ORDER_NOTE] if arguments.replay and is_undated(records) else []
+    notes += [ROW_ORDER_NOTE] if arguments.replay and is_undated(records) else []
     if arguments.json:
         print(json.dumps({"looks": [look.as_json() for look in looks], "notes": notes}, indent=2))
     else:

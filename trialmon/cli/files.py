@@ -1,10 +1,16 @@
 """The files that commands are given."""
 
+from argparse import Namespace
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
+from trialmon_analyses.monitoring import Protocol
+from trialmon_analyses.monitoring.records import Records
 from trialmon_analyses.problems import Refusal
+from trialmon_analyses.tables import read_list, read_records
+from trialmon_analyses.tables.mapping import as_keys, mapped
 from trialmon_analyses.text import MAX_FILE_BYTES
 
 T = TypeVar("T")
@@ -19,3 +25,27 @@ def read(path: Path, reader: Callable[[bytes], T]) -> T:
         raise Refusal(f"{path} cannot be read: {error.strerror}.") from None
     except Refusal as refusal:
         raise Refusal(f"{path} cannot be used:", *refusal.problems) from None
+
+
+def _filter(conditions: list[str]) -> dict[str, list[str]]:
+    wanted: dict[str, list[str]] = {}
+    for condition in conditions:
+        column, equals, value = map(str.strip, condition.partition("="))
+        if not column or not equals:
+            raise Refusal(f'Write --filter as COLUMN=VALUE, not "{condition}".')
+        wanted.setdefault(column, []).append(value)
+    return wanted
+
+
+def read_data(protocol: Protocol, arguments: Namespace, notes: list[str]) -> Records:
+    """The data file, joined to the randomisation list. Options come before the protocol's keys."""
+    options = {"sheet": arguments.sheet, "filter": _filter(arguments.filter or [])}
+    if given := {key: value for key, value in options.items() if value}:
+        protocol = mapped(protocol, as_keys(protocol.columns) | given)
+    about, path = protocol.columns.randomisation_list, arguments.randomisation_list
+    if not path and about and about.file:
+        path = arguments.protocol.parent / about.file
+    if path and protocol.entry == "totals":
+        raise Refusal("A trial that takes totals has no randomisation list.")
+    arms = read(path, partial(read_list, protocol)) if path else None
+    return read(arguments.data, partial(read_records, protocol, arms=arms, notes=notes))

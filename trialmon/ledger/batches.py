@@ -14,8 +14,10 @@ from trialmon_analyses.phrasing import capitalised, counted, listed
 from trialmon_analyses.problems import Refusal
 
 from .models import Batch, Row
+from .staging import Plain
 
-#: Sent with `trial` and `rows`, inside the transaction that stores a batch.
+#: Sent with `trial` and `rows`, inside the transaction that stores a batch. The rows of a file
+#: are plain tuples, unless the trial randomises.
 batch_recorded = Signal()
 
 
@@ -28,14 +30,26 @@ class Change:
     subject: str
     before: str
     after: str
+    #: The participant's, if it is about one.
+    key: str = ""
+    #: Whether an outcome turns into its opposite.
+    reverses: bool = False
 
 
 @dataclass
 class Proposal:
-    rows: list[Row] = field(default_factory=list)
+    rows: list[Row | Plain] = field(default_factory=list)
     #: What is new, counted by what to call it.
     additions: Counter[str] = field(default_factory=Counter)
     changes: list[Change] = field(default_factory=list)
+    # The rest are for a file.
+    #: How many participants are new, updated, changed, unchanged and gone.
+    counts: dict[str, int] = field(default_factory=dict)
+    #: Those who are recorded and not in the file. They stay as they are.
+    gone: list[str] = field(default_factory=list)
+    #: How many in the whole trial would then have no arm.
+    without_arm: int = 0
+    notes: list[str] = field(default_factory=list)
 
     @property
     def summary(self) -> str:
@@ -51,9 +65,17 @@ class Proposal:
 
 @transaction.atomic
 def record(
-    member: Member, propose: Callable[[], Proposal], *, reason: str = "", replay: bool = False
+    member: Member,
+    propose: Callable[[], Proposal],
+    *,
+    reason: str = "",
+    replay: bool = False,
+    publish: Callable[[Batch], None] | None = None,
 ) -> Proposal:
-    """`propose` runs under the trial's lock, so nothing changes between comparing and storing."""
+    """`propose` runs under the trial's lock, so nothing changes between comparing and storing.
+
+    `publish` stores the proposal's plain rows, which were staged beforehand.
+    """
     trial = member.trial
     trial.hold()
     if trial.is_draft:
@@ -72,8 +94,11 @@ def record(
     )
     by_table: dict[type[Row], list[Row]] = {}
     for row in proposal.rows:
-        row.trial_id, row.batch_id = trial.pk, batch.pk
-        by_table.setdefault(type(row), []).append(row)
+        if isinstance(row, Row):
+            row.trial_id, row.batch_id = trial.pk, batch.pk
+            by_table.setdefault(type(row), []).append(row)
+    if publish:
+        publish(batch)
     for table, rows in by_table.items():
         table._default_manager.bulk_create(rows, batch_size=2000)
     log(member, f"Recorded {batch}. {proposal.summary}", reason, closed=True)

@@ -92,9 +92,10 @@ def _enrolment_steps(member: Member, rows: Iterable[Enrolment]) -> Iterator[tupl
     for row in rows:
         words = [
             "Enrolled in error" if row.in_error else "Enrolled",
-            f"on {row.arm}" * member.can[Permission.SEE_ARMS],
+            f"on {row.arm}" * (member.can[Permission.SEE_ARMS] and bool(row.arm)),
             f"at {row.site}" * bool(row.site),
             f"({row.date})" * bool(row.date),
+            *(f"· {name}: {group}" for name, group in sorted(row.groups.items())),
         ]
         # To a masked reader, a corrected arm is no change at all.
         if (what := " ".join(filter(None, words))) != told:

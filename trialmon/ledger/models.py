@@ -8,7 +8,7 @@ from django.db import models
 from django.utils import timezone
 
 from trialmon.trials.append_only import AppendOnly
-from trialmon.trials.models import Member, Trial
+from trialmon.trials.models import Member, ProtocolVersion, Trial
 from trialmon_analyses.monitoring.adverse_events import AdverseEvent
 from trialmon_analyses.phrasing import as_written, spoken
 
@@ -59,16 +59,38 @@ class Enrolment(Row):
     participant = models.CharField(max_length=100)
     #: The id in folded case, by which rows are matched.
     key = models.TextField()
-    arm = models.CharField(max_length=100)
+    #: Blank until a randomisation list gives it.
+    arm = models.CharField(max_length=100, blank=True)
     site = models.CharField(max_length=100, blank=True)
     site_key = models.TextField(blank=True)
     date = models.DateField(null=True)
     in_error = models.BooleanField(default=False)
+    #: The participant's subgroups, by name.
+    groups = models.JSONField(default=dict)
 
     objects = Rows["Enrolment"].as_manager()
 
     class Meta:
         constraints = [_one_original("enrolled_once", "key")]
+        indexes = [
+            models.Index(fields=["trial", "key"]),
+            models.Index(fields=["trial", "arm"], condition=models.Q(arm=""), name="without_arm"),
+        ]
+
+    def __str__(self) -> str:
+        return self.participant
+
+
+class ListedArm(Row):
+    """A line of the randomisation list. It may be for someone who is not enrolled yet."""
+
+    participant = models.CharField(max_length=100)
+    key = models.TextField()
+    arm = models.CharField(max_length=100)
+
+    objects = Rows["ListedArm"].as_manager()
+
+    class Meta:
         indexes = [models.Index(fields=["trial", "key"])]
 
     def __str__(self) -> str:
@@ -148,13 +170,28 @@ class AdverseEventEntry(Row):
         return AdverseEvent(*facts, str(self.identity))
 
 
-class StagedUpload(models.Model):
-    """A file that would change recorded data, kept until its uploader has seen the changes."""
+class Kind(models.TextChoices):
+    """What a file is."""
 
-    public_id = models.UUIDField(default=uuid.uuid4, unique=True)
-    by = models.ForeignKey(Member, models.PROTECT, related_name="+")
-    data = models.BinaryField()
-    uploaded_at = models.DateTimeField(default=timezone.now)
+    DATA = "data", "Trial data"
+    LIST = "list", "The randomisation list"
+
+
+class SavedMapping(models.Model):
+    """How a role's last file of a kind was read."""
+
+    trial = models.ForeignKey(Trial, models.PROTECT, related_name="+")
+    role = models.CharField(max_length=20)
+    site = models.CharField(max_length=100, blank=True)
+    kind = models.CharField(max_length=10, choices=Kind)
+    version = models.ForeignKey(ProtocolVersion, models.PROTECT, related_name="+")
+    #: As under a protocol's `[columns]`.
+    columns = models.JSONField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint("trial", "role", "site", "kind", name="one_mapping_a_role")
+        ]
 
     def __str__(self) -> str:
-        return str(self.public_id)
+        return f"{self.kind} from {self.role}"

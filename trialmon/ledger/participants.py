@@ -1,5 +1,6 @@
 """Enrolments and outcomes, compared with the ledger. Each function here proposes rows."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -8,19 +9,23 @@ from datetime import date
 from django.db.models import QuerySet
 from django.dispatch import Signal
 
-from trialmon.trials.models import Member
+from trialmon.trials.models import Member, Trial
 from trialmon_analyses.monitoring import Protocol
+from trialmon_analyses.monitoring.endpoints import Endpoint
 from trialmon_analyses.monitoring.records import State
 from trialmon_analyses.phrasing import as_written, spoken
 from trialmon_analyses.problems import Problem, refuse_if_any
 
 from .batches import Change, Proposal
-from .models import Enrolment, Outcome
+from .models import Enrolment, ListedArm, Outcome
 
 #: Up to this many participants are fetched by their ids; past it, the whole trial is.
 FEW = 100
 #: Sent with `trial` and `people` when new arms are proposed for them. A receiver may refuse.
 arms_changing = Signal()
+#: An outcome's state, value, extra and date.
+Facts = tuple[int, float, float | None, date | None]
+PENDING: Facts = (State.PENDING, 0.0, None, None)
 
 
 def key_of(name: str) -> str:
@@ -47,6 +52,14 @@ def visible_to(member: Member) -> QuerySet[Enrolment]:
     return rows.filter(site_key=key_of(member.site)) if member.site else rows
 
 
+def without_arm(trial: Trial, batch: int | None = None) -> QuerySet[Enrolment]:
+    """Those who wait for the randomisation list: now, or as things stood after a batch."""
+    rows = Enrolment.objects.filter(trial=trial, arm="", in_error=False)
+    if batch is None:
+        return rows.filter(superseded_by=None)
+    return rows.filter(batch__number__lte=batch).exclude(superseded_by__batch__number__lte=batch)
+
+
 def outcome_in_words(protocol: Protocol, outcome: Outcome | None) -> str:
     if outcome is None or outcome.state != State.KNOWN:
         return State(outcome.state if outcome else State.PENDING).name.lower()
@@ -62,9 +75,8 @@ class Recorded:
 
     @classmethod
     def of(cls, member: Member, keys: Sequence[str]) -> "Recorded":
-        only = {"key__in": keys} if len(keys) <= FEW else {}
-        enrolments = Enrolment.objects.current(member.trial).filter(**only)
-        outcomes = Outcome.objects.current(member.trial).filter(**only)
+        enrolments = Enrolment.objects.current(member.trial).filter(key__in=keys)
+        outcomes = Outcome.objects.current(member.trial).filter(key__in=keys)
         return cls(
             {row.key: row for row in enrolments}, {(row.key, row.endpoint): row for row in outcomes}
         )
@@ -115,18 +127,20 @@ def _compare_enrolment(proposal: Proposal, before: Enrolment | None, after: Enro
         proposal.additions["new participant"] += 1
         proposal.rows.append(after)
         return
+    after.groups = before.groups | after.groups
     standing = {False: "enrolled", True: "enrolled in error"}
     facts = [
         ("arm", before.arm, after.arm),
         ("site", before.site, before.site if before.site_key == after.site_key else after.site),
         ("date", before.date, after.date),
         ("enrolment", standing[before.in_error], standing[after.in_error]),
+        *(("subgroup", before.groups.get(name, ""), new) for name, new in after.groups.items()),
     ]
     differences = [(what, old, new) for what, old, new in facts if old != new]
     for what, old, new in differences:
         if old:
-            change = Change(f"changed {what}", before.participant, str(old), str(new or "none"))
-            proposal.changes.append(change)
+            words = (before.participant, str(old), str(new or "none"))
+            proposal.changes.append(Change(f"changed {what}", *words, before.key))
         else:
             proposal.additions[f"new {what}"] += 1
     if differences:
@@ -134,8 +148,18 @@ def _compare_enrolment(proposal: Proposal, before: Enrolment | None, after: Enro
         proposal.rows.append(after)
 
 
-def _facts(outcome: Outcome) -> tuple[object, ...]:
+def _facts(outcome: Outcome) -> Facts:
     return outcome.state, outcome.value, outcome.extra, outcome.date
+
+
+def addition(endpoint: Endpoint, old: Facts, new: Facts) -> str | None:
+    """What to call an outcome's new facts, if they add to the old ones and correct nothing."""
+    if old[0] == State.PENDING and old[2] in {None, new[2]}:
+        return "new value" if new[0] == State.PENDING else "new outcome"
+    before, after = ((each[1], math.nan if each[2] is None else each[2]) for each in (old, new))
+    if old[0] == new[0] == State.KNOWN and endpoint.is_follow_up(before, after):
+        return "longer follow-up"
+    return None
 
 
 def _in_full(protocol: Protocol, outcome: Outcome) -> str:
@@ -153,16 +177,18 @@ def _compare_outcome(
     endpoint = protocol.endpoints[after.endpoint]
     if _facts(old) == _facts(after):
         return
-    if old.state == State.PENDING and old.extra in {None, after.extra}:
-        proposal.additions["new value" if after.state == State.PENDING else "new outcome"] += 1
-    elif old.state == after.state == State.KNOWN and endpoint.is_follow_up(
-        old.numbers, after.numbers
-    ):
-        proposal.additions["longer follow-up"] += 1
+    if what := addition(endpoint, _facts(old), _facts(after)):
+        proposal.additions[what] += 1
     else:
         subject = f"{participant}, {spoken(after.endpoint)}"
-        words = (_in_full(protocol, each) for each in (old, after))
-        proposal.changes.append(Change("changed outcome", subject, *words))
+        was, becomes = (_in_full(protocol, each) for each in (old, after))
+        reverses = old.state == after.state == State.KNOWN and any(
+            getattr(old, each.fills) != getattr(after, each.fills)
+            for each in endpoint.outcome_form
+            if len(each.choices) == 2 or (each.choices and each.fills == "extra")
+        )
+        change = Change("changed outcome", subject, was, becomes, after.key, reverses)
+        proposal.changes.append(change)
     after.supersedes = before
     proposal.rows.append(after)
 
@@ -173,7 +199,8 @@ def lookalikes(member: Member, keys: Sequence[str]) -> Iterator[Problem]:
     def bare(key: str) -> str:
         return re.sub(r"^0+(?=\d)|[.,]0+$", "", key)
 
-    known = dict(Enrolment.objects.filter(trial=member.trial).values_list("key", "participant"))
+    known = dict(ListedArm.objects.filter(trial=member.trial).values_list("key", "participant"))
+    known.update(Enrolment.objects.filter(trial=member.trial).values_list("key", "participant"))
     absent = {bare(key): known[key] for key in known.keys() - set(keys)}
     for key in keys if absent else ():
         if key not in known and (twin := absent.get(bare(key))):

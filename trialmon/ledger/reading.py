@@ -1,5 +1,6 @@
 """The ledger as the records that analyses read, as it stood after any batch."""
 
+import json
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -9,6 +10,7 @@ from django.db.models import QuerySet, TextField
 from django.db.models.functions import Cast
 
 from trialmon.trials.models import Trial
+from trialmon_analyses.allocation import NO_ARM
 from trialmon_analyses.inference import Counts
 from trialmon_analyses.monitoring.adverse_events import Log
 from trialmon_analyses.monitoring.records import DAYS, Outcomes, Participants, Records, State
@@ -61,16 +63,25 @@ class Ledger:
 
     @cached_property
     def _enrolments(self) -> dict[str, Any]:
-        texts = dict.fromkeys(["key", "participant", "arm", "site"], object)
+        texts = dict.fromkeys(["key", "participant", "arm", "site", "subgroups"], object)
         rows = _columns(
-            Enrolment.objects.filter(trial=self.trial),
+            Enrolment.objects.filter(trial=self.trial).annotate(
+                subgroups=Cast("groups", TextField())
+            ),
             {**texts, "batch__number": int, "day": DAYS, "in_error": bool},
         )
         position = {key: index for index, key in enumerate(dict.fromkeys(rows["key"]))}
-        arms = {arm: index for index, arm in enumerate(self.protocol.arms)}
+        arms = {arm: index for index, arm in enumerate(self.protocol.arms)} | {"": NO_ARM}
         rows["subject"] = np.array([position[key] for key in rows["key"]], int)
         rows["arm"] = np.array([arms[arm] for arm in rows["arm"]], int)
         return rows | {"position": position}
+
+    @cached_property
+    def _groups(self) -> dict[str, Any]:
+        texts = self._enrolments["subgroups"]
+        parsed = {text: json.loads(text) for text in set(texts)}
+        names = sorted({*self.protocol.columns.groups}.union(*parsed.values()))
+        return {n: np.array([parsed[text].get(n, "") for text in texts], object) for n in names}
 
     @cached_property
     def _outcomes(self) -> dict[str, dict[str, Any]]:
@@ -85,10 +96,18 @@ class Ledger:
         return found
 
     def _participants(self, batch: int) -> Participants:
-        rows = self._enrolments
-        latest = _latest(rows["subject"], rows["batch__number"] <= batch, len(rows["position"]))
-        subjects = np.flatnonzero((latest >= 0) & ~rows["in_error"][latest])
-        chosen = latest[subjects]
+        """While anyone has no arm, the ledger reads as it did when everyone last had one.
+
+        To leave out only those would bring on a look at a cut that the trial never had.
+        """
+        rows, events = self._enrolments, self._log(batch)
+        while True:
+            latest = _latest(rows["subject"], rows["batch__number"] <= batch, len(rows["position"]))
+            subjects = np.flatnonzero((latest >= 0) & ~rows["in_error"][latest])
+            chosen = latest[subjects]
+            if not (waiting := chosen[rows["arm"][chosen] == NO_ARM]).size:
+                break
+            batch = int(rows["batch__number"][waiting].min()) - 1
         return Participants(
             ids=rows["participant"][chosen],
             arm=rows["arm"][chosen],
@@ -97,7 +116,8 @@ class Ledger:
             outcomes={
                 name: self._of_endpoint(name, batch).take(subjects) for name in self._outcomes
             },
-            adverse_events=self._log(batch),
+            groups={name: each[chosen] for name, each in self._groups.items()},
+            adverse_events=events,
         )
 
     @cached_property

@@ -9,7 +9,5 @@ of_a_trial = [
     path("participants/record/", views.enrol, name="record-enrolment"),
     path("participants/outcome/", views.quick_outcome, name="quick-outcome"),
     path("totals/", views.totals, name="totals"),
-    path("upload/", views.upload, name="upload"),
-    path("upload/<uuid:upload_id>/", views.confirm_upload, name="confirm-upload"),
 ]
 urlpatterns = [path("trials/<uuid:trial_id>/", include(of_a_trial))]

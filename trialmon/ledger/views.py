@@ -1,5 +1,4 @@
 from urllib.parse import urlencode
-from uuid import UUID
 
 from django.contrib import messages
 from django.core.paginator import Paginator
@@ -13,24 +12,19 @@ from trialmon.trials.models import Member
 from trialmon.trials.pages import back_to, page, trial_page
 from trialmon.ui.forms import bound, refusals_as_messages, refusals_on
 from trialmon_analyses.problems import Refusal
-from trialmon_analyses.tables import expected_columns
-from trialmon_analyses.text import MAX_FILE_BYTES
 
-from . import actions, listing, uploads
+from . import actions, listing
 from .batches import Proposal
 from .forms import (
-    ConfirmUploadForm,
     CorrectionForm,
     EnrolmentForm,
     OutcomeForm,
     TotalsForm,
-    UploadForm,
 )
-from .models import StagedUpload, TotalsEntry
+from .models import TotalsEntry
 from .participants import key_of, visible_to
 
 PER_PAGE = 50
-CHANGES_SHOWN = 1000
 
 
 def _tell(request: HttpRequest, proposal: Proposal) -> None:
@@ -131,45 +125,3 @@ def totals(request: HttpRequest, member: Member) -> HttpResponse:
     entries = entries.select_related("trial__version")
     rows = Paginator(entries, PER_PAGE).get_page(request.GET.get("page"))
     return page(request, member, "ledger/totals.html", form=form, rows=rows)
-
-
-@trial_page(Permission.UPLOAD)
-def upload(request: HttpRequest, member: Member) -> HttpResponse:
-    form = bound(UploadForm, request, member=member)
-    if form.is_valid():
-        data = form.cleaned_data["file"].read(MAX_FILE_BYTES + 1)
-        with refusals_on(form):
-            try:
-                stored = uploads.upload(member=member, data=data, replay="replay" in request.POST)
-            except uploads.UnseenChanges:
-                staged = StagedUpload.objects.create(by=member, data=data)
-                return back_to("confirm-upload", member, staged.public_id)
-            _tell(request, stored)
-            return back_to("dashboard", member)
-    return page(
-        request,
-        member,
-        "ledger/upload.html",
-        form=form,
-        columns=expected_columns(member.trial.protocol),
-    )
-
-
-@trial_page(Permission.UPLOAD)
-def confirm_upload(request: HttpRequest, member: Member, upload_id: UUID) -> HttpResponse:
-    staged = get_object_or_404(StagedUpload, public_id=upload_id, by=member)
-    data, form = bytes(staged.data), bound(ConfirmUploadForm, request)
-    with refusals_as_messages(request):
-        try:
-            if form.is_valid():
-                _tell(request, uploads.upload(member=member, data=data, **form.cleaned_data))
-                staged.delete()
-                return back_to("dashboard", member)
-            proposal = uploads.preview(member=member, data=data)
-        except uploads.UnseenChanges as unseen:
-            proposal = unseen.proposal
-            form.add_error(None, "The ledger changed while you were reading. Check the list again.")
-        changes = proposal.changes[:CHANGES_SHOWN]
-        context = {"form": form, "proposal": proposal, "changes": changes}
-        return page(request, member, "ledger/confirm_upload.html", **context)
-    return back_to("upload", member)

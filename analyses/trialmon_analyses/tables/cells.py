@@ -4,25 +4,25 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import date
+from functools import partial
 from typing import TypeVar
 
 from ..monitoring.endpoints.entry import LARGEST
 from ..monitoring.protocol import DateColumn, Protocol
 from ..numerals import DecimalMark, decimal, marks_in
 from ..phrasing import listed
-from ..problems import Problem, Refusal
+from ..problems import Problem, Refusal, refuse_if_any
 from ..settings import MAX_PARTICIPANTS
 from .dates import date_reader
-from .sheet import Sheet, plain
+from .sheet import Sheet, code_of, plain
 
 T = TypeVar("T")
+#: Stands for a cell on a form that has not been filled in. It is blank, and never means no.
+NOT_ENTERED = "(not entered)"
+MAX_LABEL_LENGTH = 100
 #: What R, SAS, Stata, pandas and databases write for a missing value.
-BLANKS = frozenset({"", "na", "n/a", "nan", "null", "."})
-
-
-def code_of(text: str) -> str:
-    """A spreadsheet may write the code 1 as 1.0, or as 1,0. But 1,000 is left alone."""
-    return re.sub(r"^([-+]?\d+)[.,]0{1,2}$", r"\1", plain(text).replace("−", "-"))
+BLANKS = frozenset({"", "na", "n/a", "nan", "null", ".", "#n/a", "<na>", NOT_ENTERED})
+_ABBREVIATED = re.compile(r"\d(?:[.,](\d+))?E\+(\d\d)", re.IGNORECASE)
 
 
 def code_table(meanings: Iterable[tuple[T, Iterable[str]]], place: str) -> dict[str, T]:
@@ -31,7 +31,18 @@ def code_table(meanings: Iterable[tuple[T, Iterable[str]]], place: str) -> dict[
         for code in codes:
             if table.setdefault(code_of(code), meaning) != meaning:
                 raise Refusal(Problem(place, f'The code "{code}" is given two meanings.'))
-    return table
+    # A meaning for blank holds for each way of writing it.
+    return dict.fromkeys(BLANKS - {NOT_ENTERED}, table[""]) | table if "" in table else table
+
+
+def _label(text: str, *, whole: bool) -> str:
+    if len(text) > MAX_LABEL_LENGTH:
+        raise ValueError(f"This is longer than {MAX_LABEL_LENGTH} characters.")
+    if short := _ABBREVIATED.fullmatch(text):
+        if int(short[2]) > max(len(short[1] or ""), 10):
+            raise ValueError(f'A spreadsheet has cut this short, to "{text}". Save it as text.')
+        return code_of(text)
+    return code_of(text) if whole else " ".join(text.split())
 
 
 @dataclass
@@ -47,7 +58,7 @@ class Cells:
 
     def refuse_if_faulty(self) -> None:
         if self.faults:
-            raise Refusal(*(problem for _, problem in sorted(self.faults, key=lambda f: f[0])))
+            refuse_if_any(problem for _, problem in sorted(self.faults, key=lambda f: f[0]))
 
     def read(self, column: str, reader: Callable[[str], T]) -> list[T | None]:
         """Each cell through `reader`, or None where it raised ValueError with the cause."""
@@ -64,12 +75,21 @@ class Cells:
                 self.fault(row, column, causes[text])
         return list(map(values.get, cells))
 
+    def labels(self, column: str) -> list[str | None]:
+        """Ids and names, with their leading zeros. In a column of 11.0 and 12.0, they are whole."""
+        written = (text for text in self.sheet.column(column) if plain(text) not in BLANKS)
+        whole = all(re.fullmatch(r"[1-9]\d*[.,]00?|0[.,]00?", text) for text in written)
+        return self.read(column, partial(_label, whole=whole))
+
     def coded(self, column: str, codes: Mapping[str, T], what: str) -> list[T | None]:
         choices = listed((code for code in codes if code not in BLANKS), "or")
+        behind = self.sheet.codes_behind(column)
 
         def reader(text: str) -> T:
-            if (code := code_of(text)) in codes:
-                return codes[code]
+            # A value label comes before the code behind it.
+            for code in map(code_of, (text, behind.get(text, text))):
+                if code in codes:
+                    return codes[code]
             found = f'"{text:.60}" is not {what}' if text else "This cell is blank"
             raise ValueError(f"{found}. Expected {choices}.")
 
@@ -107,7 +127,9 @@ class Cells:
         def reader(text: str) -> float | T:
             if text not in written:
                 return codes[code_of(text)]
-            if abs(value := decimal(text, marks, stated=bool(mark))) > LARGEST:
+            held = self.sheet.typed and re.fullmatch(r"-?\d+\.\d+", text)
+            value = float(text) if held else decimal(text, marks, stated=bool(mark))
+            if abs(value) > LARGEST:
                 raise ValueError(f'"{text:.60}" is too large to be a measurement.')
             return value
 
@@ -118,7 +140,7 @@ class Cells:
         if not column:
             return [None] * len(self.sheet.rows)
         written = {text for text in set(self.sheet.column(column)) if plain(text) not in BLANKS}
-        as_date = date_reader(written, mapping.format, self.protocol.timezone)
+        as_date = date_reader(written, mapping, self.protocol.timezone)
         today = self.protocol.today()
 
         def reader(text: str) -> date | None:

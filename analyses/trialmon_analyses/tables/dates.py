@@ -6,32 +6,65 @@ from contextlib import suppress
 from datetime import date, datetime
 from zoneinfo import ZoneInfo
 
-_PLAIN = ["%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d%b%Y"]
-_DAY_FIRST, _MONTH_FIRST = "%d %m %Y", "%m %d %Y"
-_TIME_OF_DAY = re.compile(r"[ T]\d{1,2}:\d\d(:\d\d)?( ?[AP]M)?$", re.IGNORECASE)
+from ..monitoring.protocol import DateColumn
+
+_PLAIN = [
+    "%Y %m %d",
+    "%d %b %Y",
+    "%d %B %Y",
+    "%b %d %Y",
+    "%B %d %Y",
+    "%d%b%Y",
+    "%d %b %y",
+    "%d%b%y",
+]
+_ORDERS = {"day_first": "%d %m %Y", "month_first": "%m %d %Y"}
+_DAY_FIRST, _MONTH_FIRST = _ORDERS.values()
+_NUMERIC = re.compile(r"\d{1,2}\W+\d{1,2}\W+\d{4}")
+#: Read only once the order is stated, as the year might come first.
+_SHORT = re.compile(r"\d{1,2}[/.-]\d{1,2}[/.-]\d\d\b")
+_TIME_OF_DAY = re.compile(r",?[ T:]\d{1,2}:\d\d(:\d\d(\.\d+)?)?(\s?[AP]M)?$", re.IGNORECASE)
 EARLIEST = date(1900, 1, 1)
 
 
 def _parsed(text: str, formats: Iterable[str]) -> date | None:
     words = re.sub(r"[\s/.,-]+", " ", _TIME_OF_DAY.sub("", text)).strip()
+    words = re.sub(r"(?i)(?<=\d)(st|nd|rd|th)\b|(?<=\bsep)t\b", "", words)
     for each in formats:
         with suppress(ValueError):
             return datetime.strptime(words, each).date()
     return None
 
 
-def date_reader(texts: Collection[str], form: str | None, zone: str) -> Callable[[str], date]:
-    """A reader for one column. A date such as 25/03/2024 settles the order for the others."""
-    numeric = {text for text in texts if re.match(r"\d{1,2}\W+\d{1,2}\W+\d{4}", text)}
-    orders = [
+def _possible_orders(texts: Collection[str]) -> list[str]:
+    numeric = list(filter(_NUMERIC.match, texts))
+    return [
         order
         for order, other in [(_DAY_FIRST, _MONTH_FIRST), (_MONTH_FIRST, _DAY_FIRST)]
         if not any(_parsed(text, [other]) and not _parsed(text, [order]) for text in numeric)
     ]
 
+
+def may_need_order(texts: Iterable[str]) -> bool:
+    return any(_NUMERIC.match(text) or _SHORT.match(text) for text in texts)
+
+
+def needs_order(texts: Collection[str]) -> bool:
+    """Whether nothing in a column says if its day or its month comes first."""
+    unsettled = may_need_order(texts) and len(_possible_orders(texts)) == 2
+    return unsettled or any(map(_SHORT.match, texts))
+
+
+def date_reader(texts: Collection[str], mapping: DateColumn, zone: str) -> Callable[[str], date]:
+    """A reader for one column. A date such as 25/03/2024 settles the order for the others."""
+    form = mapping.format
+    orders = [_ORDERS[mapping.order]] if mapping.order else _possible_orders(texts)
+
     def moment_of(text: str) -> datetime | None:
         with suppress(ValueError, re.error):
             return datetime.strptime(text, form) if form else datetime.fromisoformat(text)
+        with suppress(ValueError):  # as a workbook's own dates come, whatever the format
+            return datetime.fromisoformat(text) if re.match(r"\d{4}-", text) else None
         return None
 
     def read(text: str) -> date:
@@ -41,13 +74,17 @@ def date_reader(texts: Collection[str], form: str | None, zone: str) -> Callable
             return (moment.astimezone(ZoneInfo(zone)) if moment.tzinfo else moment).date()
         if form:
             raise ValueError(f'"{text:.60}" does not have the format {form}.')
-        if text in numeric and not orders:
+        if _NUMERIC.match(text) and not orders:
             raise ValueError(f'"{text}" is in a column that mixes day-first and month-first dates.')
-        readings = {_parsed(text, [*_PLAIN, order]) for order in orders or [_DAY_FIRST]}
-        if len(readings) > 1:
+        short = _SHORT.match(text)
+        readings = {
+            _parsed(text, [order.lower()] if short else [*_PLAIN, order])
+            for order in orders or [_DAY_FIRST]
+        }
+        if len(readings) > 1 or (short and not mapping.order):
             raise ValueError(
                 f'"{text}" could have its day or its month first. Write dates as 2024-03-25, or'
-                ' give the column a format under [columns], such as format = "%d/%m/%Y".'
+                ' say which comes first: under [columns], order = "day_first" or "month_first".'
             )
         if (day := readings.pop()) is None or day < EARLIEST:
             raise ValueError(f'"{text:.60}" is not a date. Write it as 2024-03-25.')

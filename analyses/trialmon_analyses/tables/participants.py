@@ -2,48 +2,76 @@
 
 from collections.abc import Iterator
 from datetime import date
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
+from ..allocation import NO_ARM
 from ..monitoring.protocol import DateColumn, Protocol
 from ..monitoring.records import DAYS, Outcomes, Participants, State
 from ..phrasing import listed
+from .blinding import without_arms
 from .cells import BLANKS, Cells
 from .outcomes import reader_of
-from .sheet import plain, read_sheet
+from .redcap import Export, with_arms
+from .sheet import Sheet, chosen_sheet, filtered, plain, sheets_in, well_formed
 
-MAX_ID_LENGTH = 100
+#: Whether a file must have arms, may have them, or must not show the reader any that it has.
+Arms = Literal["needed", "optional", "hidden"]
 
 
-def columns_of(protocol: Protocol, *, need_ids: bool) -> Iterator[tuple[str, bool]]:
-    """Each column that is read, and whether the file must have it."""
+def facts_of(protocol: Protocol, *, need_ids: bool, arms: Arms) -> Iterator[tuple[str, bool]]:
+    """Each column that is not about an outcome, and whether the file must have it."""
     columns = protocol.columns
-    windowed = any(each.window_days for each in protocol.endpoints.values())
-    needed = {"participant": need_ids, "arm": len(protocol.arms) > 1, "enrolled": windowed}
-    for name in ("participant", "arm", "site", "enrolled"):
+    # A file without arms may be about people whom the ledger has already dated.
+    windowed = arms == "needed" and any(each.window_days for each in protocol.endpoints.values())
+    for name, needed in {"participant": need_ids, "site": False, "enrolled": windowed}.items():
         mapped = getattr(columns, name).column
-        yield mapped or name, bool(mapped or needed.get(name))
+        yield mapped or name, bool(mapped or needed)
+        if name == "participant" and _reads_arms(protocol, arms):
+            needed = arms == "needed" and bool(columns.arm.column or len(protocol.arms) > 1)
+            yield columns.arm.column or "arm", needed
+    yield from ((column, True) for column in columns.groups.values())
+
+
+def _reads_arms(protocol: Protocol, arms: Arms) -> bool:
+    return arms != "hidden" and not protocol.columns.randomisation_list
+
+
+def outcome_columns(protocol: Protocol, name: str) -> list[str]:
+    dated = protocol.columns.outcome(name).date or DateColumn()
+    return list(filter(None, (*reader_of(protocol, name).columns(), dated.column)))
+
+
+def columns_of(
+    protocol: Protocol, *, need_ids: bool, arms: Arms = "needed"
+) -> Iterator[tuple[str, bool]]:
+    """Each column that is read, and whether the file must have it."""
+    yield from facts_of(protocol, need_ids=need_ids, arms=arms)
     for name in protocol.entered:
-        mapping = columns.outcome(name)
-        yield from ((column, True) for column in reader_of(protocol, name).columns())
-        if mapping.date and mapping.date.column:
-            yield mapping.date.column, True
+        yield from ((column, True) for column in outcome_columns(protocol, name))
 
 
-def _label(text: str) -> str:
-    if len(text) > MAX_ID_LENGTH:
-        raise ValueError(f"This is longer than {MAX_ID_LENGTH} characters.")
-    return " ".join(text.split())
+def as_shown(protocol: Protocol, sheet: Sheet, arms: Arms) -> Sheet:
+    return without_arms(protocol, sheet) if arms == "hidden" else with_arms(sheet)
 
 
-def _id(text: str) -> str:
-    if plain(text) in BLANKS:
-        raise ValueError("The participant has no id.")
-    return _label(text)
+def ids_in(cells: Cells, column: str) -> list[Any]:
+    ids = cells.labels(column)
+    for row, name in enumerate(ids):
+        if name is not None and name.casefold() in BLANKS:
+            cells.fault(row, column, "The participant has no id.")
+            ids[row] = None
+    return ids
 
 
-def _first_rows(cells: Cells, ids: list[Any], facts: dict[str, list[Any]]) -> list[int]:
+def _names_in(cells: Cells, column: str) -> list[str | None]:
+    names = cells.labels(column)
+    blanks = {name for name in set(names) if name and plain(name) in BLANKS}
+    return ["" if name in blanks else name for name in names] if blanks else names
+
+
+def first_rows(cells: Cells, ids: list[Any], facts: dict[str, list[Any]]) -> list[int]:
     """One row for each participant. Their other rows must say the same."""
     first: dict[str, int] = {}
     faulty = {number for number, _ in cells.faults}
@@ -63,7 +91,7 @@ def _check_dates(
 ) -> None:
     protocol = cells.protocol
     column = protocol.columns.enrolled.column or "enrolled"
-    if any(each.window_days for each in protocol.endpoints.values()):
+    if cells.sheet.has(column) and any(each.window_days for each in protocol.endpoints.values()):
         for row, text in enumerate(cells.sheet.column(column)):
             if plain(text) in BLANKS:
                 cells.fault(row, column, "The outcome window needs the date of enrolment.")
@@ -73,38 +101,66 @@ def _check_dates(
                 cells.fault(row, "", f"The {name} outcome is dated {day}, before enrolment.")
 
 
-def read_participants(protocol: Protocol, data: bytes, *, need_ids: bool = False) -> Participants:
-    """Every participant in a file, or a Refusal that lists every faulty row."""
-    sheet = read_sheet(data, dict(columns_of(protocol, need_ids=need_ids)))
-    columns = protocol.columns
-    cells = Cells(protocol, sheet)
+def _outcomes(outcomes: list[Any], dates: list[date | None]) -> Outcomes:
+    state, value, extra = np.array(outcomes, float).T
+    days = np.array(dates, DAYS)
+    days[state == State.PENDING] = "NaT"
+    return Outcomes(state.astype(np.int64), value, days, np.arange(len(dates)), extra)
+
+
+def _arms_in(cells: Cells, arms: Arms) -> list[Any]:
+    protocol = cells.protocol
+    if _reads_arms(protocol, arms) and cells.sheet.has(protocol.columns.arm.column or "arm"):
+        return cells.arms()
+    return [NO_ARM if len(protocol.arms) > 1 else 0] * len(cells.sheet.rows)
+
+
+def read_participants(
+    protocol: Protocol,
+    data: bytes,
+    *,
+    need_ids: bool = False,
+    arms: Arms = "needed",
+    notes: list[str] | None = None,
+) -> Participants:
+    """Every participant in a file, or a Refusal that lists every faulty row.
+
+    Where the file gives no arms, each is NO_ARM. What a reader should know is added to `notes`.
+    """
+    columns, notes = protocol.columns, [] if notes is None else notes
+    expected = dict(columns_of(protocol, need_ids=need_ids, arms=arms))
+    sheets = [as_shown(protocol, each, arms) for each in sheets_in(data, expected, columns)]
+    whole = well_formed(chosen_sheet(sheets, expected, columns.sheet).checked(expected))
+    sheet = filtered(whole, columns.filter)
+    if left_out := len(whole.rows) - len(sheet.rows):
+        notes.append(f"The filter leaves out {left_out:,} of {len(whole.rows):,} rows.")
     id_column = columns.participant.column or "participant"
-    ids: list[Any] = [str(number) for number in range(1, len(sheet.rows) + 1)]
+    export = Export(Cells(protocol, sheet), id_column, notes)
+    cells = export.facts(name for name, _ in facts_of(protocol, need_ids=need_ids, arms=arms))
+    ids: list[Any] = [str(number) for number in range(1, len(cells.sheet.rows) + 1)]
     if sheet.has(id_column):
-        ids = cells.read(id_column, _id)
-    arms = cells.arms()
-    sites = cells.read(columns.site.column or "site", _label)
+        ids = ids_in(cells, id_column)
+    on_arms, sites = _arms_in(cells, arms), _names_in(cells, columns.site.column or "site")
+    groups = {name: _names_in(cells, column) for name, column in columns.groups.items()}
     enrolled = cells.dates(columns.enrolled, "enrolled")
-    outcomes = {name: reader_of(protocol, name).read(cells) for name in protocol.entered}
-    dated = {name: cells.dates(columns.outcome(name).date or DateColumn()) for name in outcomes}
-    facts: dict[str, list[Any]] = {"arm": arms, "site": sites, "date of enrolment": enrolled}
+    outcomes, dated = {}, {}
+    for name in protocol.entered:
+        mapping = columns.outcome(name)
+        own = export.outcome(name, outcome_columns(protocol, name), mapping)
+        outcomes[name] = reader_of(protocol, name).read(own)
+        dated[name] = own.dates(mapping.date or DateColumn())
+    facts: dict[str, list[Any]] = {"arm": on_arms, "site": sites, "date of enrolment": enrolled}
     facts |= {f"{name} outcome": each for name, each in outcomes.items()}
     facts |= {f"{name} date": each for name, each in dated.items()}
-    kept = _first_rows(cells, ids, facts)
+    kept = first_rows(cells, ids, groups | facts)
     _check_dates(cells, enrolled, dated)
     cells.refuse_if_faulty()
-
-    def of_endpoint(name: str) -> Outcomes:
-        state, value, extra = np.array(outcomes[name], float).T
-        days = np.array(dated[name], DAYS)
-        days[state == State.PENDING] = "NaT"
-        return Outcomes(state.astype(np.int64), value, days, np.arange(len(ids)), extra)
-
     everyone = Participants(
         ids=np.array(ids, object),
-        arm=np.array(arms),
+        arm=np.array(on_arms),
         site=np.array(sites, object),
         enrolled=np.array(enrolled, DAYS),
-        outcomes={name: of_endpoint(name) for name in outcomes},
+        outcomes={name: _outcomes(outcomes[name], dated[name]) for name in outcomes},
+        groups={name: np.array(each, object) for name, each in groups.items()},
     )
     return everyone.take(np.array(kept))

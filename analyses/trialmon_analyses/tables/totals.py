@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..monitoring.protocol import DateColumn, Protocol
+from ..monitoring.protocol import Protocol
 from ..monitoring.tallies import Tally, incomplete
 from ..problems import refuse_if_any
 from .cells import BLANKS, Cells, code_table
@@ -21,7 +21,7 @@ def _figures(protocol: Protocol) -> dict[str, bool]:
 def columns_of_totals(protocol: Protocol) -> dict[str, bool]:
     """Each column that is read, and whether the file must have it."""
     return {
-        "date": True,
+        protocol.columns.date.column or "date": True,
         protocol.columns.arm.column or "arm": len(protocol.arms) > 1,
         "endpoint": len(protocol.endpoints) > 1,
         **dict.fromkeys(_figures(protocol), True),
@@ -31,16 +31,17 @@ def columns_of_totals(protocol: Protocol) -> dict[str, bool]:
 
 def read_tallies(protocol: Protocol, data: bytes) -> list[Tally]:
     fields = {name: each.tally_fields for name, each in protocol.endpoints.items()}
-    sheet = read_sheet(data, columns_of_totals(protocol))
+    sheet = read_sheet(data, columns_of_totals(protocol), protocol.columns)
     cells = Cells(protocol, sheet)
     endpoints: list[Any] = [protocol.primary] * len(sheet.rows)
     if sheet.has("endpoint"):
         codes = code_table(((name, [name]) for name in fields), "endpoints")
         endpoints = cells.coded("endpoint", codes, "an endpoint")
-    dates: list[Any] = cells.dates(DateColumn(column="date"))
-    for row, text in enumerate(sheet.column("date")):
+    dates: list[Any] = cells.dates(protocol.columns.date, "date")
+    dated = protocol.columns.date.column or "date"
+    for row, text in enumerate(sheet.column(dated)):
         if plain(text) in BLANKS:
-            cells.fault(row, "date", "These totals have no date.")
+            cells.fault(row, dated, "These totals have no date.")
     arms: list[Any] = cells.arms()
     counts: dict[str, list[Any]] = {
         name: cells.counts(name)

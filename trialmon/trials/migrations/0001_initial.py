@@ -46,7 +46,7 @@ class Migration(migrations.Migration):
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
                 ('public_id', models.UUIDField(default=uuid.uuid4, unique=True)),
-                ('role', models.CharField(choices=[('statistician', 'Unblinded statistician'), ('committee', 'Committee member'), ('site', 'Site staff'), ('sponsor', 'Sponsor'), ('pharmacist', 'Unblinded pharmacist')], max_length=20)),
+                ('role', models.CharField(choices=[('statistician', 'Unblinded statistician'), ('committee', 'Committee member'), ('site', 'Site staff'), ('sponsor', 'Sponsor'), ('pharmacist', 'Unblinded pharmacist'), ('data_manager', 'Blinded data manager')], max_length=20)),
                 ('site', models.CharField(blank=True, max_length=100)),
                 ('ended_at', models.DateTimeField(null=True)),
                 ('user', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, to=settings.AUTH_USER_MODEL)),

@@ -1,14 +1,14 @@
 """`[columns]`: how a data file maps to the trial."""
 
 from collections.abc import Iterator
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
 
 from ...numerals import DecimalMark
 from ...phrasing import spoken
 from ...problems import Problem, suggestion
-from ...settings import Label, OneOrMany, Settings
+from ...settings import Flag, Label, OneOrMany, Settings
 from ..endpoints import Endpoint
 
 
@@ -17,6 +17,9 @@ def _as_text(code: Any) -> Any:
 
 
 Codes = OneOrMany[Annotated[str, BeforeValidator(_as_text)]]
+#: A labelled export is headed by whole questions.
+Heading = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=1000)]
+MAX_GROUPINGS = 10
 
 
 def _require_both(yes: object, no: object) -> None:
@@ -27,7 +30,7 @@ def _require_both(yes: object, no: object) -> None:
 class Column(Settings):
     """A column's name, alone or in a table that says more."""
 
-    column: Label | None = None
+    column: Heading | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -40,8 +43,25 @@ class ArmColumn(Column):
 
 
 class DateColumn(Column):
-    #: As for `strptime`; needed only where a date could be read two ways.
+    #: Needed only where a date could be read two ways.
+    order: Literal["day_first", "month_first"] | None = None
+    #: As for `strptime`, for any other way of writing dates.
     format: Label | None = None
+
+
+class RandomisationList(Settings):
+    """Arms come from a list, joined by id. `columns.arm` then describes the list."""
+
+    #: For `trialmon analyse`, from the protocol's folder. On the server, the list is uploaded.
+    file: Heading | None = None
+    #: Its column of ids, if that is not headed as in the data.
+    participant: Heading | None = None
+    sheet: Label | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, data: Any) -> Any:
+        return {"file": data} if isinstance(data, str) else data
 
 
 class StatusColumn(Column):
@@ -62,26 +82,30 @@ class OutcomeColumn(Column):
     pending: Codes | None = None
     lost: Codes | None = None
     date: DateColumn | None = None
+    #: Which of a record's rows in a REDCap export gives the outcome.
+    redcap_event: Codes | None = None
+    redcap_instance: Literal["first", "last"] | None = None
     # The rest are for the types of endpoint that name them in `column_keys`.
     yes: Codes | None = None
     no: Codes | None = None
     #: For each choice on the endpoint's form.
     codes: dict[str, Codes] | None = None
-    baseline: Label | None = None
+    baseline: Heading | None = None
     #: A column to subtract, which makes the outcome a change.
-    minus: Label | None = None
+    minus: Heading | None = None
     decimal: DecimalMark | None = None
     #: A time to an event is a `time` or a `date` with an `event`; or `event_date` and `last_seen`.
-    time: Label | None = None
+    time: Heading | None = None
     event: StatusColumn | None = None
     event_date: DateColumn | None = None
     last_seen: DateColumn | None = None
     #: The time at risk that goes with a count of events.
-    exposure: Label | None = None
+    exposure: Heading | None = None
 
     def problems(self, endpoint: Endpoint) -> Iterator[Problem]:
         fields = endpoint.outcome_form
         taken = {"column", "pending", "lost", "date", *endpoint.column_keys}
+        taken |= {"redcap_event", "redcap_instance"}
         for key in sorted(self.model_fields_set - taken):
             yield Problem(key, f"A {spoken(endpoint.type)} endpoint does not take this key.")
         if self.baseline and "baseline" in taken and len(fields) == 1:
@@ -121,6 +145,18 @@ class Columns(Settings):
     arm: ArmColumn = Field(default_factory=ArmColumn)
     site: Column = Field(default_factory=Column)
     enrolled: DateColumn = Field(default_factory=DateColumn)
+    #: The date of a row of totals.
+    date: DateColumn = Field(default_factory=DateColumn)
+    #: Subgroups: each one's name, and its column.
+    groups: Annotated[dict[Label, Heading], Field(max_length=MAX_GROUPINGS)] = {}
+    sheet: Label | None = None
+    #: Only rows with one of these values in each of these columns are read.
+    filter: dict[Heading, Codes] = {}
+    randomisation_list: RandomisationList | None = None
+    #: Whether a labelled value of Stata or SPSS is read as its label.
+    value_labels: Flag = True
+    #: What to make of an outcome on a form that REDCap calls incomplete.
+    incomplete_forms: Literal["pending", "read"] = "pending"
 
     @property
     def outcomes(self) -> dict[str, OutcomeColumn]:

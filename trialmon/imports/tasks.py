@@ -1,0 +1,80 @@
+"""Uploads on a worker, and telling the statistician of participants who have no arm yet."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import Any
+
+from django.dispatch import receiver
+from django.urls import reverse
+from django.utils import timezone
+
+from trialmon.access.roles import Permission
+from trialmon.alerts.raising import Message, alert
+from trialmon.background.celery import app, enqueue
+from trialmon.background.sweeper import swept
+from trialmon.ledger.batches import batch_recorded
+from trialmon.ledger.participants import without_arm
+from trialmon.looks.models import Look
+from trialmon.looks.starting import look_started
+from trialmon.trials.history import log
+from trialmon.trials.models import Member, Trial
+from trialmon_analyses.phrasing import counted
+
+from .models import Upload
+from .working import work_on
+
+#: How long an upload may wait in the broker before its message is taken to be lost.
+PATIENCE = timedelta(seconds=20)
+KEPT_FOR = timedelta(days=1)
+
+
+@app.task
+def work(upload_id: int) -> None:
+    work_on(upload_id)
+
+
+@swept
+def resume_lost_uploads() -> None:
+    now = timezone.now()
+    waiting = Upload.objects.filter(state__in=Upload.AT_WORK, leased_until__lte=now)
+    for upload_id in waiting.filter(queued_at__lt=now - PATIENCE).values_list("id", flat=True):
+        Upload.objects.filter(pk=upload_id).update(queued_at=now)
+        enqueue(work, upload_id)
+
+
+@swept
+def discard_old_uploads() -> None:
+    old = Upload.objects.filter(queued_at__lt=timezone.now() - KEPT_FOR)
+    if old.exists():
+        old.only("id").delete()
+
+
+def _tell(trial: Trial, whom: Permission, message: Message, path: str) -> None:
+    members = Member.objects.current().filter(trial=trial)
+    alert((each for each in members if each.can[whom]), message, path)
+
+
+@receiver(batch_recorded)
+def ask_for_arms(trial: Trial, rows: Sequence[object], **_: Any) -> None:
+    if any(getattr(row, "arm", None) == "" for row in rows) and (
+        waiting := without_arm(trial).count()
+    ):
+        message = Message(
+            f"The arm is missing for {counted(waiting, 'participant')}",
+            "Upload a randomisation list that has them. Until everyone has an arm, no new outcome"
+            " reaches a look or a harm rule.",
+        )
+        _tell(trial, Permission.MANAGE, message, reverse("upload", args=[trial.public_id]))
+
+
+@receiver(look_started)
+def warn_of_data_held_back(look: Look, **_: Any) -> None:
+    """No count can bring such a look on, but a date or the statistician can."""
+    if look.kind != "harm_check" and (waiting := without_arm(look.trial, look.batch).count()):
+        text = (
+            f"The arm is missing for {counted(waiting, 'participant')}, so this look has the data"
+            " only as they stood when everyone last had one."
+        )
+        log(look.trial, f"{look}: {text}", closed=True)
+        message = Message("A look leaves out the latest data", text)
+        _tell(look.trial, Permission.SEE_CLOSED_HISTORY, message, look.get_absolute_url())

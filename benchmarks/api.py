@@ -26,17 +26,14 @@ def _simulated() -> bytes:
 
 
 def _rows(script: Script, folder: Path) -> Iterator[Row]:
-    trial, file = script.open_trial(example("stroke")), {"file": _simulated()}
+    trial, file = script.open_trial(example("stroke")), _simulated()
 
     def timed(name: str, budget: float, path: str) -> Row:
         seconds = best_time(lambda: len(script.call("GET", f"{trial}/{path}").content), spend=0.5)
         return Row(f"{name}, {SIZE:,} participants", seconds, "budget", budget)
 
-    def upload() -> None:
-        script.call("POST", f"{trial}/uploads/preview", files=file)
-        script.call("POST", f"{trial}/uploads", files=file)
-
-    yield Row(f"API: preview and store {SIZE:,} rows", best_time(upload, spend=0), "budget", 3)
+    seconds = best_time(lambda: script.upload(trial, file), spend=0)
+    yield Row(f"API: preview and store {SIZE:,} rows", seconds, "budget", 3)
     look = f"looks/{script.looks_when_done(trial)[0]['id']}"
     yield timed("API: the trial", 0.2, "")
     yield timed("API: a look", 0.2, look)

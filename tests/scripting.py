@@ -30,6 +30,17 @@ class Script:
         self.call("POST", f"{trial}/lock", json={"version": 1})
         return trial
 
+    def upload(self, trial: str, data: bytes) -> None:
+        def settled(upload: dict) -> str:
+            path = f"{trial}/uploads/{upload['id']}"
+            while upload["state"] == "working":
+                time.sleep(0.1)
+                upload = self.call("GET", path).json()
+            return path
+
+        path = settled(self.call("POST", f"{trial}/uploads", files={"file": data}).json())
+        settled(self.call("POST", f"{path}/store", json={}).json())
+
     def looks_when_done(self, trial: str) -> list[dict]:
         deadline = time.monotonic() + 120
         while self.call("GET", trial).json()["busy"]:

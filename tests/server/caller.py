@@ -27,10 +27,16 @@ class Caller:
             self.url(path), body, "application/json", headers=headers
         )
 
-    def upload(self, data, path="uploads", key=None, **fields):
+    def send_file(self, data, key=None, path="uploads", **fields):
         form = {"file": SimpleUploadedFile("data.csv", data), **fields}
         headers = {"Idempotency-Key": key} if key else {}
         return self.client.post(self.url(path), form, headers=headers)
+
+    def store(self, upload, **body):
+        return self.send(f"uploads/{upload['id']}/store", **body)
+
+    def upload(self, data, **fields):
+        return ok(self.store(ok(self.send_file(data, **fields))))["preview"]["summary"]
 
 
 def ok(response):

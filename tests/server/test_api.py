@@ -24,7 +24,7 @@ def test_from_a_protocol_to_a_finished_look(workers):
     assert ok(api.send("protocol", method="put", protocol=revised, version=1))["version"] == 2
     assert problems(api.send("lock", version=1))
     assert ok(api.send("lock", version=2))["state"] == "running"
-    assert ok(api.upload(treated("110110110.")))["additions"]["new participant"] == 10
+    assert api.upload(treated("110110110.")) == "10 new participants and 9 new outcomes."
     ok(api.send("outcomes", participant="TREATED-10", values={"outcome": "yes"}))
     assert ok(api.get())["busy"]
     workers()
@@ -70,7 +70,7 @@ def test_bad_input_lists_every_problem_and_stores_nothing():
     refused = api.send("participants", participant=" ", arm="a\0", enrolled=86400, stie="North")
     assert [place for place, _ in problems(refused)] == ["participant", "arm", "enrolled", "stie"]
     rows = as_csv((n, "treated", "maybe") for n in range(1500))
-    assert len(problems(api.upload(rows))) == 1500
+    assert len(problems(api.send_file(rows))) == 1500
     assert problems(api.client.post(api.url("outcomes"), b"{", "application/json"), 400)
     assert problems(api.get("nothing"), 404)
     assert cast.trial.batches == 0
@@ -92,13 +92,37 @@ def test_totals():
 def test_an_upload_changes_only_what_was_previewed():
     cast = Cast.of(one_arm())
     api = Caller(cast)
-    ok(api.upload(treated("11")))
-    assert problems(api.upload(treated("10"), reason="Typo"), 409)[1][1] == "yes becomes no."
-    preview = ok(api.upload(treated("10"), "uploads/preview"))
-    assert problems(api.upload(treated("00"), reason="Typo", seen=preview["seen"]), 409)
+    api.upload(treated("11"))
+    sent = ok(api.send_file(treated("10")))
+    assert problems(api.store(sent, reason="Typo"), 409)[1][1] == "yes becomes no."
+    assert "reason" in problems(api.store(sent, seen=sent["preview"]["seen"]))[0][1]
     assert cast.trial.batches == 1
-    stored = ok(api.upload(treated("10"), reason="Typo", seen=preview["seen"]))
-    assert stored["summary"] == "1 changed outcome."
+    stored = ok(api.store(sent, reason="Typo", seen=sent["preview"]["seen"]))
+    assert (stored["state"], stored["preview"]["summary"]) == ("stored", "1 changed outcome.")
+    stale = ok(api.send_file(treated("101")))
+    api.upload(treated("100"))
+    assert problems(api.store(stale), 409)
+
+
+def test_a_mapping_is_remembered():
+    api, columns = Caller(Cast.of(one_arm())), '{"participant": "who", "response": "what"}'
+    assert "`columns`" in problems(api.send_file(b"who,what\nA,1"))[0][1]
+    for bad in ["[", "[]", '{"site": "\\u0000"}', '{"site": "\\ud800"}', '{"filter": {"a": NaN}}']:
+        assert problems(api.send_file(b"who,what\nA,1", columns=bad))[0][0] == "columns"
+    api.upload(b"who,what\nA,1", columns=columns)
+    assert api.upload(b"who,what\nA,1\nB,") == "1 new participant."
+
+
+def test_a_large_file_goes_to_a_worker(workers, monkeypatch):
+    monkeypatch.setattr("trialmon.imports.actions.SMALL_BYTES", 0)
+    api = Caller(Cast.of(one_arm()))
+    good, bad = (ok(api.send_file(treated(each))) for each in ("11", "12"))
+    assert (good["state"], good["preview"]) == ("working", None)
+    workers()
+    assert "Row 3" in problems(api.get(f"uploads/{bad['id']}"))[0][0]
+    assert ok(api.store(good))["state"] == "working"
+    workers()
+    assert ok(api.get(f"uploads/{good['id']}"))["state"] == "stored"
 
 
 def test_pages_cover_a_list_once():

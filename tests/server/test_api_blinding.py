@@ -1,12 +1,14 @@
 import re
+from uuid import uuid4
 
 import pytest
 
-from tests.protocols import one_arm, treated
+from tests.protocols import one_arm
 from tests.server.caller import Caller, ok
 from tests.server.cast import Cast
 from tests.server.test_blinding import running
 from trialmon.api.v1 import api as version_1
+from trialmon.trials.membership import add_member
 
 IDS_AND_TIMES = r"[0-9a-f]{8}-[0-9a-f-]{27}|T\d\d:[\d:.]+"
 #: For each write, what the statistician could send.
@@ -23,6 +25,7 @@ BODIES = {
     "enter_totals": {"date": "2020-01-01", "totals": [{"arm": "new", "counts": {}}]},
     "report_adverse_event": {"participant": "P1", "term": "rash", "grade": 1, "serious": False}
     | {"date": "2020-01-01"},
+    "store_upload": {},
     "start_look": {"kind": "unplanned", "reason": "Why"},
     "rerun_look": {"reason": "Why"},
 }
@@ -31,23 +34,25 @@ BODIES = {
 def every_call(api, cast):
     """Each call in the schema, so that a new one cannot be overlooked."""
     keys = {"trial_id": cast.trial.public_id, "look_id": cast.looks[0].public_id}
+    keys["upload_id"] = uuid4()
     for path, methods in version_1.get_openapi_schema()["paths"].items():
         for method, operation in methods.items():
             url, name = path.format(**keys), operation["operationId"]
             if method == "get":
                 yield name, api.get(url, id="P1")
             elif "multipart/form-data" in operation["requestBody"]["content"]:
-                yield name, api.upload(treated("1"), url)
+                yield name, api.send_file(b"participant,response\nP2,0\nP3,lost", path=url)
             else:
                 yield name, api.send(url, method=method, **BODIES[name])
 
 
-@pytest.mark.parametrize("role", ["sponsor", "site"])
+@pytest.mark.parametrize("role", ["sponsor", "site", "data_manager"])
 def test_a_blinded_role_gets_the_same_answers_with_the_arms_exchanged(workers, role):
     seen = []
     for swapped, signal in [(False, "success"), (True, "harm")]:
         cast = running(workers, swapped=swapped)
         assert cast.looks[0].signal == signal
+        add_member(member=cast.member(), email="manager@example.org", role="data_manager")
         if swapped:
             closed = Caller(cast)
             ok(closed.send("looks", kind="unplanned", reason="Worried about harm"))
@@ -66,7 +71,8 @@ def test_a_blinded_role_gets_the_same_answers_with_the_arms_exchanged(workers, r
     own = {"list_participants", "read_participant", "record_outcome", "export_ledger"}
     own |= {"list_adverse_events"}
     everyones = {"list_trials", "read_trial", "read_protocol", "read_history"}
-    assert allowed == everyones | (own if role == "site" else set())
+    theirs = {"sponsor": set(), "site": own, "data_manager": own | {"send_file"}}
+    assert allowed == everyones | theirs[role]
 
 
 def test_to_a_non_member_a_trial_does_not_exist(workers):
@@ -76,7 +82,7 @@ def test_to_a_non_member_a_trial_does_not_exist(workers):
         name: each.status_code for name, each in every_call(Caller(other, "committee"), cast)
     }
     del statuses["list_trials"], statuses["create_trial"]
-    assert set(statuses.values()) == {404}
+    assert {name: status for name, status in statuses.items() if status != 404} == {}
     assert Caller(other).get(f"looks/{cast.looks[0].public_id}").status_code == 404
 
 

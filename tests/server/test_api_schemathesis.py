@@ -19,11 +19,11 @@ from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import response_schema_conformance, status_code_conformance
 
 from tests.protocols import as_csv, one_arm
-from tests.server.caller import Caller
+from tests.server.caller import Caller, ok
 from tests.server.cast import SITE, Cast
 from tests.server.sites import URN, trial_of
 from trialmon.api import door
-from trialmon.ledger.uploads import upload
+from trialmon.trials.membership import add_member
 
 EXAMPLES = int(os.environ.get("TRIALMON_FUZZ_EXAMPLES", "8"))
 CHECKS = [not_a_server_error, status_code_conformance, response_schema_conformance]
@@ -38,6 +38,7 @@ REAL = {
     "totals": [{"arm": "treated", "counts": {"yes": 3, "no": 20}}],
     "protocol": one_arm(),
     "file": b"participant,arm,response\nP1,quenmid,0",
+    "columns": "",
     "term": "rash",
     "eligible": True,
     "reason": "Why",
@@ -68,10 +69,11 @@ def test_no_call_gives_a_server_error(workers, schema):
         Cast.of(one_arm(trial='entry = "totals"')),
     )
     rows = [(f"P{n}", ["zorblat", "quenmid"][n % 2], 1, SITE) for n in range(5)]
-    upload(member=people.member(), data=as_csv(rows, "participant,arm,response,site"))
-    upload(member=totals.member(), data=b"date,yes,no\n2020-01-01,6,5")
+    people.upload(as_csv(rows, "participant,arm,response,site"))
+    totals.upload(b"date,yes,no\n2020-01-01,6,5")
     workers()
-    roles = ["statistician", "site", "committee", "sponsor", "pharmacist"]
+    roles = ["statistician", "site", "committee", "sponsor", "pharmacist", "data_manager"]
+    add_member(member=people.member(), email="manager@example.org", role="data_manager")
     callers = [
         (cast, Caller(cast, role))
         for cast, role in [*((people, r) for r in roles), (totals, roles[0])]
@@ -80,6 +82,8 @@ def test_no_call_gives_a_server_error(workers, schema):
         cast.trial_id: {"trial_id": cast.trial.public_id, "look_id": cast.looks[0].public_id}
         for cast in (people, totals)
     }
+    for cast, data in [(people, REAL["file"]), (totals, b"date,yes,no\n2020-01-01,7,4")]:
+        keys[cast.trial_id]["upload_id"] = ok(Caller(cast).send_file(data))["id"]
     chance, statuses = random.Random(EXAMPLES), Counter()
 
     def attempt(case):

@@ -66,8 +66,8 @@ def test_a_token_can_be_confined(cast):
     assert problems(scoped.send("/api/v1/trials", protocol=one_arm()), 403)
     assert [ok(each.get("/api/v1/trials"))["total"] for each in (scoped, reader)] == [1, 2]
     assert problems(reader.send("participants", **ANN), 403)
-    assert problems(reader.upload(treated("1")), 403)
-    ok(reader.upload(treated("1"), "uploads/preview"))
+    assert problems(reader.send_file(treated("1")), 403)
+    ok(reader.get("participants"))
 
 
 def test_a_token_follows_its_owners_role_unless_confined_to_one(cast):
@@ -96,7 +96,7 @@ def test_a_large_body_is_refused_unread(cast, monkeypatch):
     api = Caller(cast)
     assert "1,000,000 bytes" in problems(api.send("outcomes", reason="x" * 10**6), 413)[0][1]
     monkeypatch.setattr(door, "MAX_FORM_BYTES", 1000)
-    assert problems(api.upload(treated("1" * 100)), 413)
+    assert problems(api.send_file(treated("1" * 100)), 413)
 
 
 def test_a_write_with_a_key_is_done_once(cast):
@@ -110,12 +110,14 @@ def test_a_write_with_a_key_is_done_once(cast):
     assert problems(api.send("participants", "k", **ANN, site="South"), 409)
     assert problems(api.send(Caller(Cast.of(one_arm())).url("participants"), "k", **ANN), 409)
     ok(Caller(cast, "site").send("participants", "k", participant="Bo", arm="treated"))
-    assert ok(api.upload(treated("1"), key="file")) == ok(api.upload(treated("1"), key="file"))
-    assert problems(api.upload(treated("11"), key="file"), 409)
-    assert cast.trial.batches == 4
+    assert ok(api.send_file(treated("1"), key="file")) == ok(
+        api.send_file(treated("1"), key="file")
+    )
+    assert problems(api.send_file(treated("11"), key="file"), 409)
+    assert cast.trial.batches == 3
     with time_machine.travel(timedelta(days=8)):
         forget_old_receipts()
-    ok(api.upload(treated("11"), key="file"))
+    ok(api.send_file(treated("11"), key="file"))
 
 
 def test_a_trial_is_created_once(cast):
@@ -137,3 +139,13 @@ def test_an_answer_does_not_outlive_the_right_to_see_it(cast):
     remove_member(member=cast.member(), leaver=cast.member("site"))
     add_member(member=cast.member(), email="site@example.org", role="site", site=f"Not {SITE}")
     assert problems(site.send("participants", "Bo", participant="Bo", arm="treated"), 404)
+
+
+def test_nor_does_a_files_preview():
+    cast = Cast.of(one_arm(trial='results = "shared"'))
+    site, data = Caller(cast, "site"), b"participant,response\nAnn,1"
+    site.upload(data)
+    assert ok(site.send_file(data, "k")) == ok(site.send_file(data, "k"))
+    moved = {**ANN, "site": "South", "enrolled": None, "in_error": False, "reason": "Moved"}
+    ok(Caller(cast).send("participant", method="put", **moved))
+    assert problems(site.send_file(data, "k"), 403)

@@ -9,10 +9,12 @@ import pytest
 from python_calamine import CalamineWorkbook
 
 from tests.protocols import as_csv, example, one_arm
+from tests.server.caller import Caller
 from tests.server.cast import SITE, Cast
 from tests.server.test_blinding import running
 from trialmon.exports import files
 from trialmon.ledger import actions
+from trialmon.trials.membership import add_member
 from trialmon_analyses.monitoring import read_protocol
 from trialmon_analyses.tables import read_participants
 
@@ -177,3 +179,21 @@ def test_follow_up_imports_again_however_it_is_mapped(mapping, header, cells):
     cast.upload(as_csv(rows, f"participant,arm,enrolled,PARAMCD,flares,flares_exposure,{header}"))
     for name in ("export-csv", "export-xlsx"):
         assert not cast.upload(download(cast, name)).rows
+
+
+def test_those_who_have_no_arm_yet_are_exported_with_their_subgroups():
+    cast = Cast.of(example("five-looks") + '[columns]\ngroups = { sex = "SEX" }')
+    add_member(member=cast.member(), email="manager@example.org", role="data_manager")
+    cast.upload(b"participant,arm,response,SEX\nB,new,1,F")
+    Caller(cast, "data_manager").upload(b"participant,response,SEX\nA,0,M")
+    assert [row[:2] for row in rows_of(download(cast, "export-csv"))[1:]] == [
+        ["B", "new"],
+        ["A", ""],
+    ]
+    blind = download(cast, "export-csv", role="data_manager")
+    assert rows_of(blind) == [
+        ["participant", "site", "enrolled", "sex", "response", "SEX"],
+        ["A", "", "", "M", "no", "M"],
+        ["B", "", "", "F", "yes", "F"],
+    ]
+    assert Caller(cast, "data_manager").upload(blind) == "Nothing new."

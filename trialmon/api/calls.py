@@ -93,11 +93,10 @@ class Calls(Router):
         path: str,
         permission: Permission | None = None,
         *,
-        writes: bool | None = None,
         files: Iterable[str] = (),
     ) -> Callable[[View], None]:
         """`files` are the media types of a call that answers with a file."""
-        writes = method != "GET" if writes is None else writes
+        writes = method != "GET"
 
         def register(view: View) -> None:
             declared = inspect.signature(view)

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Callable, Mapping
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.core.exceptions import PermissionDenied
@@ -12,6 +12,7 @@ from django.db import transaction
 from django.shortcuts import get_object_or_404
 from pydantic import BaseModel
 
+from trialmon.ledger.models import Enrolment
 from trialmon.ledger.participants import key_of, visible_to
 from trialmon.trials.models import Member
 
@@ -42,9 +43,18 @@ def _refuse_unless_still_visible(token: Token, receipt: Receipt) -> None:
     member = get_object_or_404(token.memberships, pk=receipt.member_id)
     if not all(member.can.get(each) for each in receipt.permissions):
         raise PermissionDenied
-    about = json.loads(receipt.answer).get("participant")
-    if about and not visible_to(member).filter(key=key_of(about)).exists():
+    if about := json.loads(receipt.answer).get("participant"):
+        if not visible_to(member).filter(key=key_of(about)).exists():
+            raise PermissionDenied
+    elif member.site and _someone_left(member, since=receipt.at):
+        # Such as a file's preview, which may name anyone who was at the site.
         raise PermissionDenied
+
+
+def _someone_left(member: Member, since: datetime) -> bool:
+    site = key_of(member.site)
+    later = Enrolment.objects.filter(trial=member.trial, batch__recorded_at__gte=since)
+    return later.filter(supersedes__site_key=site).exclude(site_key=site).exists()
 
 
 @transaction.atomic

@@ -105,11 +105,11 @@ def _participants(
 ) -> Iterator[Column]:
     yield mapping.participant.column or "participant", rows.ids.tolist()
     if arms:
-        yield _arms(mapping, [protocol.arms[index] for index in rows.arm.tolist()])
+        names = (*protocol.arms, "")
+        yield _arms(mapping, [names[index] for index in rows.arm.tolist()])
     yield mapping.site.column or "site", rows.site.tolist()
     yield _dates(rows.enrolled, mapping.enrolled, "enrolled")
-    # A subgroup's column could be anything, even the arm.
-    for name, cells in rows.groups.items() if arms else ():
+    for name, cells in rows.groups.items():
         yield mapping.groups.get(name, name), cells.tolist()
     for name, endpoint in protocol.endpoints.items():
         if isinstance(endpoint, TimeToEvent):
@@ -124,7 +124,7 @@ def participants_table(protocol: Protocol, rows: Participants, *, arms: bool) ->
         for mapping in (Columns(), protocol.columns)
         for heading, cells in _participants(protocol, mapping, rows, arms=arms)
     }
-    for heading, kept in protocol.columns.filter.items() if arms else ():
+    for heading, kept in protocol.columns.filter.items():
         table.setdefault(heading, [kept[0]] * len(rows))
     return table
 

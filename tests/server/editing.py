@@ -7,6 +7,9 @@ from html.parser import HTMLParser
 from django.test import Client
 
 from trialmon.access.models import User
+from trialmon.editor.fields import Box
+from trialmon.editor.outline import Outline
+from trialmon.editor.reading import Reading
 
 
 class _Controls(HTMLParser):
@@ -39,8 +42,12 @@ class _Controls(HTMLParser):
             self._open = None
 
 
+def form_of(text):
+    return Outline(tomllib.loads(text), Reading("")).sections()
+
+
 def box(*path, role="value"):
-    return json.dumps([role, *path])
+    return Box(path, role=role).name
 
 
 class Editor:
@@ -62,7 +69,8 @@ class Editor:
     def send(self, typed=(), **more):
         assert set(typed) <= set(self.controls.values)
         values = self.controls.values | dict(typed) | more
-        # Browsers send every line break so.
+        # As browsers send them.
+        values = {name.replace('"', "%22"): value for name, value in values.items()}
         values["text"] = values["text"].replace("\n", "\r\n")
         self._read(self.client.post(self.url, values))
         return self

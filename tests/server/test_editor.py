@@ -3,14 +3,18 @@ from pathlib import Path
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+from scipy import stats
 
 from tests.protocols import one_arm
 from tests.server.cast import Cast
 from tests.server.designs import ONE_LOOK, success
-from tests.server.editing import Editor, box
+from tests.server.editing import Editor, box, form_of
 from trialmon.editor import tasks
+from trialmon.editor.changes import apply
 from trialmon.editor.models import Sketch
 from trialmon.editor.outline import declared_by, kinds
+from trialmon.editor.priors import prior_blocks
+from trialmon.editor.reading import Reading
 from trialmon.trials.models import Trial
 from trialmon.trials.starters import starters
 from trialmon_analyses import registry
@@ -105,11 +109,27 @@ def test_every_setting_of_every_installed_kind_has_a_box():
     entries = [("endpoints", "response", "type"), ("analyses", "evidence", "plugin")]
     for *entry, key in [*entries, ("allocation", "plugin")]:
         for kind in kinds(entry[0]):
-            editor = Editor.of(TWO_ARMS).send({box(*entry, key, role="kind"): kind})
-            for setting in declared_by(entry[0], kind).keys() - {key}:
-                start = box(*entry, setting)[:-1]
-                has_a_box = any(name.startswith(start) for name in editor.controls.values)
-                assert has_a_box or ("add", *entry, setting) in editor.controls.buttons
+            typed = {box(*entry, key, role="kind"): kind}
+            form = form_of(apply(TWO_ARMS, form_of(TWO_ARMS), typed).text)
+            paths = {node.path for section in form for node in section.walk()}
+            assert {(*entry, setting) for setting in declared_by(entry[0], kind)} <= paths
+
+
+@pytest.mark.parametrize(
+    ("prior", "expected"),
+    [
+        ('"binary", prior = { beta = [200, 900] }', stats.beta(200, 900)),
+        ('"continuous", prior = { mean = 3, n = 4, sd = 5, df = 6 }', stats.t(6, 3, 2.5)),
+        ('"events", prior = { gamma = [3, 40] }', stats.gamma(3, scale=1 / 40)),
+        ('"categorical", categories = [1, 2, 3], prior.dirichlet = [2, 3, 4]', stats.beta(2, 7)),
+    ],
+)
+def test_a_prior_is_drawn_as_scipy_has_it(prior, expected):
+    text = f'arms = ["a"]\nendpoints.y = {{ better = "neither", type = {prior} }}'
+    (chart,) = prior_blocks(Reading(text).core, "y")
+    assert chart.series[0].y == pytest.approx(expected.pdf(chart.series[0].x))
+    quantiles = [float(each.replace("−", "-")) for each in chart.table.rows[0][1:]]
+    assert quantiles == pytest.approx(expected.ppf([0.025, 0.5, 0.975]), rel=5e-3)
 
 
 @pytest.mark.parametrize(

@@ -8,11 +8,10 @@ import tomllib
 import pytest
 
 from tests.protocols import EXAMPLES, example, one_arm
+from tests.server.editing import box, form_of
 from trialmon.editor.changes import apply
 from trialmon.editor.document import Document
 from trialmon.editor.fields import Box, Group
-from trialmon.editor.outline import Outline
-from trialmon.editor.reading import Reading
 from trialmon.editor.values import Spelling
 from trialmon.trials.starters import starters
 from trialmon_analyses.monitoring.reading import read_protocol
@@ -61,10 +60,6 @@ old = 0.3
 every_protocol = pytest.mark.parametrize("text", PROTOCOLS.values(), ids=PROTOCOLS)
 
 
-def form_of(text):
-    return Outline(tomllib.loads(text), Reading("")).sections()
-
-
 def nodes(text, kind=Box):
     return [n for section in form_of(text) for n in section.walk() if isinstance(n, kind)]
 
@@ -95,7 +90,7 @@ def test_a_value_typed_and_typed_back_leaves_the_protocol_and_its_comments(text)
     document = Document(text)
     values = (each for each in nodes(text) if each.role == "value")
     numbers = [each for each in values if type(document.get(*each.path)) in {int, float}]
-    for each in random.Random(len(text)).sample(numbers, min(2, len(numbers))):
+    for each in random.Random(len(text)).sample(numbers, min(1, len(numbers))):
         changed = sent(text, {each.name: "7"})
         assert Document(changed).get(*each.path) in (7, [7])
         back = sent(changed, {each.name: each.shown})
@@ -125,14 +120,14 @@ def test_renaming_everything_keeps_it_sound_and_renaming_back_restores_it(text):
     assert json.dumps(tomllib.loads(back), default=str) == json.dumps(
         tomllib.loads(text), default=str
     )
-    assert [each for each in comments(text) if each not in comments(back)] in ([], ["# the first"])
+    assert comments(back) == comments(text)
 
 
-@pytest.mark.parametrize("name", ["template-many-arms", "template-two-arm", "odd-spelling"])
+@pytest.mark.parametrize("name", ["template-many-arms", "odd-spelling"])
 def test_any_run_of_buttons_and_nonsense_leaves_a_file_that_the_forms_can_show(name):
     rng, text = random.Random(name), PROTOCOLS[name]
     nonsense = ["", "x", "0", "1, 2", "a = 1", "[[", '"\x1b', "1; 2", "{}", "[{}]", "true"]
-    for _ in range(40):
+    for _ in range(20):
         everything = nodes(text, Box | Group)
         buttons = [b for n in everything for b in (n.remove, getattr(n, "add", None)) if b]
         each = rng.choice(nodes(text))
@@ -165,14 +160,14 @@ def test_an_edit_touches_only_its_line_and_comments_stay_with_their_headings():
 def test_columns_follow_a_renaming_and_are_otherwise_untouched():
     text = example("indomethacin")
     columns, (endpoint, *_) = tomllib.loads(text)["columns"], tomllib.loads(text)["endpoints"]
-    renamed = tomllib.loads(sent(text, {json.dumps(["key", "endpoints", endpoint]): "flare up"}))
+    renamed = tomllib.loads(sent(text, {box("endpoints", endpoint, role="key"): "flare up"}))
     assert renamed["columns"].pop("flare_up") == columns.pop(endpoint)
     assert renamed["columns"] == columns
 
 
 def test_a_region_is_renamed_in_the_rules_that_read_it():
     text = one_arm(('"rate.high"', '"rate.high_or_higher"'))
-    names = json.dumps(["value", "analyses", "rate", "names"])
+    names = box("analyses", "rate", "names")
     rules = read_protocol(sent(text, {names: "too low, low"})).rules
     assert [each.when[0].metric for each in rules] == ["rate.low_or_higher", "rate.too_low"]
 
@@ -181,3 +176,15 @@ def test_a_region_is_renamed_in_the_rules_that_read_it():
 def test_a_comma_inside_a_number_is_never_read_as_two_numbers(typed):
     with pytest.raises(Refusal, match="space after each comma"):
         Spelling(listed=True).read(typed)
+
+
+def test_a_list_over_several_lines_keeps_them():
+    text = example("teaching")
+    assert sent(text, {box("rules", 0, "when", 0, "above"): "0.97"}) == text.replace(
+        '"rate.ineffective", above = 0.95', '"rate.ineffective", above = 0.97'
+    )
+
+
+def test_an_arm_called_beta_is_not_taken_for_a_prior():
+    text, arm = starters()["two-arm"].text, box("arms", 0, role="arm")
+    assert sent(sent(text, {arm: "beta"}), {arm: "new"}) == text

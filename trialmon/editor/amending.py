@@ -59,7 +59,7 @@ def consequences(trial: Trial, version: ProtocolVersion) -> Iterator[str]:
         if place := due_look(new, cut_of(new, records, today), today, previous):
             then = "It will wait for your data lock" if new.looks.confirm else "It starts at once"
             yield f"{name_of_look(new, place)} is due under this amendment. {then}."
-    yield "Every member is told and can see what changed, but not your reason."
+    yield "Every member is told and can see what changed."
 
 
 def amend_protocol(

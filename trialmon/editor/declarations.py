@@ -29,6 +29,10 @@ class Shape:
     keys: "Shape | None" = None
     entries: "Shape | None" = None
 
+    @property
+    def is_numeric(self) -> bool:
+        return bool(self.spelling and self.spelling.leaf == "value" and not self.models)
+
 
 ANYTHING = Shape(Spelling(listed=True, bare=True))
 

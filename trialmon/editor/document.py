@@ -1,7 +1,7 @@
 """Changes to a protocol's text that leave the rest of it, comments and order too, as it was."""
 
 import tomllib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import tomlkit
@@ -114,6 +114,22 @@ def _new_item(path: Path, value: Any) -> Any:
     return tomlkit.value(written(value))
 
 
+def _replace(parent: Any, key: str | int, before: Any, after: Any) -> None:
+    """The least part that differs, so that a list keeps its lines and its comments."""
+    if isinstance(before, dict) and isinstance(after, dict) and list(before) == list(after):
+        steps: Iterable[Any] = after
+    elif isinstance(before, list) and isinstance(after, list) and len(before) == len(after):
+        steps = range(len(after))
+    else:
+        parent[key] = item = tomlkit.value(written(after))
+        if isinstance(parent, Table):
+            item.trivia.indent = ""
+        return
+    for step in steps:
+        if written(before[step]) != written(after[step]):
+            _replace(parent[key], step, before[step], after[step])
+
+
 def _renamed(container: Container, path: Path, new: str) -> None:
     """In place, since tomlkit's own way of replacing a key would move it to the end."""
     for at, (key, item) in enumerate(container.body):
@@ -144,7 +160,8 @@ class Document:
         """`change` is given the file, the last table with a heading on the path, and its depth."""
         file = tomlkit.parse(self.text if self.text.endswith("\n") else self.text + "\n")
         _comments_to_their_headings(file)
-        table, depth = file, 0
+        table: Any = file
+        depth = 0
         while depth < len(path) - 1 and self.get(*path[: depth + 1]) is not None:
             if not isinstance(table[path[depth]], Table | AoT | OutOfOrderTableProxy):
                 break
@@ -165,22 +182,26 @@ class Document:
             elif isinstance(table, AoT):
                 table.append(_new_item(place, after))
             elif before is not None and not isinstance(table[key], Table | OutOfOrderTableProxy):
-                indent = table.item(key).trivia.indent if hasattr(table, "item") else ""
-                table[key] = item = tomlkit.value(written(after))
-                item.trivia.indent = indent
+                _replace(table, key, before, after)
             else:
                 if before is not None:
                     del table[key]
                 table[key] = item = _new_item(place, after)
                 # Else it takes its indent from the comment above its table's heading.
                 if not isinstance(item, AoT):
-                    item.trivia.indent = "\n" * isinstance(item, Table)
+                    item.trivia.indent = "\n" * (
+                        isinstance(item, Table) and not item.is_super_table()
+                    )
 
+        # Else tomlkit would leave `rules = []` at the top of the file.
+        if value is None and path[-1] == 0 and len(self.get(*path[:-1]) or ()) == 1:
+            path = path[:-1]
         if value is not None or self.get(*path) is not None:
             self._edit(path, change)
 
     def rename(self, path: Path, new: str) -> None:
         """Give a key another name, in the same place."""
+        inline, parent = False, self.get(*path[:-1])
 
         def change(file: Any, table: Any, depth: int) -> None:
             nonlocal inline
@@ -188,7 +209,6 @@ class Document:
             if not inline:
                 _renamed(file, path, new)
 
-        inline, parent = False, self.get(*path[:-1])
         if isinstance(parent, dict) and path[-1] in parent:
             self._edit(path, change)
         if inline:

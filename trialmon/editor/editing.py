@@ -16,7 +16,8 @@ from trialmon_analyses.problems import Problem, Refusal
 
 from .changes import Edited, apply
 from .fields import Box, Group
-from .outline import Outline, place_problems
+from .outline import Outline
+from .placing import Placed, place_problems
 from .priors import prior_blocks
 from .reading import Reading
 from .tasks import sketch_of
@@ -27,7 +28,7 @@ MOST_PRIORS = 3
 
 
 def _sections(reading: Reading) -> list[Group]:
-    """None, if the text can only be edited as text."""
+    """Empty, if the text can only be edited as text."""
     if reading.data is None:
         return []
     sections = Outline(reading.data, reading).sections()
@@ -87,14 +88,9 @@ class Editing:
     def context(self, request: HttpRequest) -> dict[str, Any]:
         sections, protocol = _sections(self.reading), self.reading.protocol
         shown = [] if self.as_text else sections
-        problems = [("", str(each)) for each in self.problems]
+        problems = [Placed(str(each)) for each in self.problems]
         if shown:
-            problems = place_problems(shown, self.problems)
-        for node in (node for each in shown for node in each.walk()):
-            if isinstance(node, Box) and node.id in self.edited.refused:
-                node.shown, cause = self.edited.refused[node.id]
-                node.problems.append(cause)
-                problems.append((node.id, f"{node.label}: {cause}"))
+            problems = place_problems(shown, self.problems, self.edited.refused)
         context = {
             "text": self.text,
             "sections": shown,

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
+from urllib.parse import quote
 
 from .declarations import ANYTHING, Setting, Shape, label_of, settings_of
 from .document import Path, value_at
@@ -13,12 +14,6 @@ from .values import Spelling
 #: plugin or type that says which other settings there are.
 Role = Literal["value", "key", "arm", "kind"]
 Choice = tuple[str, str]
-
-
-def place_of(path: Path) -> str:
-    """As problems give it."""
-    steps = (f"[{step + 1}]" if isinstance(step, int) else f".{step}" for step in path)
-    return "".join(steps).removeprefix(".")
 
 
 @dataclass
@@ -40,7 +35,8 @@ class Node:
     #: Tells it from its siblings, and outlasts a renaming.
     slot: str = ""
     folded: bool = False
-    wide: bool = False
+    #: How much of a row it takes, if more than one box's share.
+    width: Literal["", "long", "wide"] = ""
     #: Whether the file says anything here.
     given: bool = False
     remove: Button | None = None
@@ -63,7 +59,8 @@ class Box(Node):
 
     @property
     def name(self) -> str:
-        return json.dumps([self.role, *self.path])
+        """Escaped, since a browser alters the quotes and line breaks in a field's name."""
+        return "/".join(quote(str(step), safe="") for step in (self.role, *self.path))
 
     @property
     def is_a_name(self) -> bool:
@@ -129,6 +126,7 @@ class Builder:
         spelling, value = shape.spelling or Spelling(listed=True, bare=True), self.get(*path)
         box = Box(path, setting.label, setting.help, setting.key, given=value is not None)
         box.spelling, box.shown = spelling, spelling.show(value)
+        box.width = "long" if spelling.listed and spelling.leaf != "value" else ""
         box.examples = [spelling.show(each) for each in setting.examples]
         if shape.is_flag and isinstance(value, bool | None):
             box.is_flag, box.shown = True, box.shown or spelling.show(bool(setting.default))
@@ -175,14 +173,16 @@ class Builder:
         declared = {k: each for model in shape.models for k, each in settings_of(model).items()}
         defaults = setting.default if value is None and isinstance(setting.default, dict) else {}
         settings = [replace(s, default=defaults.get(k, s.default)) for k, s in declared.items()]
-        group.children = [*self.nodes(path, settings), *self.strays(path, declared)]
+        first = [] if any(each.required for each in settings) else list(declared)[:1]
+        group.children = [*self.nodes(path, settings, first), *self.strays(path, declared)]
         return group
 
     def _once_or_by_arm(self, parent: Path, setting: Setting, each: Shape, group: Group) -> Node:
         once = replace(setting, shape=each, once_for_all=False)
         if not each.models:
             return self.box(parent, once)
-        if set(self.keys(*group.path)) & set(self.arms):
+        # An arm may be called beta, as a prior's key is.
+        if any(isinstance(self.get(*group.path, arm), dict | str) for arm in self.arms):
             group.add = Button("Use one for all arms", "join", group.path)
             return self._table(group, Shape(), each)
         node = self.node(parent, once)

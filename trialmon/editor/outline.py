@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any, get_type_hints
 
 from pydantic import BaseModel
@@ -14,11 +16,12 @@ from trialmon_analyses.monitoring.protocol import Condition, Looks, Protocol, Ru
 from trialmon_analyses.monitoring.protocol.model import Allocation, AnalysisChoice
 from trialmon_analyses.monitoring.protocol.rules import COMPARISONS
 from trialmon_analyses.monitoring.truths import NATURES
-from trialmon_analyses.problems import Problem, Refusal
+from trialmon_analyses.problems import Refusal
+from trialmon_analyses.registry import Registry
 
 from .declarations import ANYTHING, Setting, Shape, label_of, settings_of, shape_of
 from .document import Path
-from .fields import Box, Builder, Button, Choice, Group, Node, place_of
+from .fields import Box, Builder, Button, Choice, Group, Node
 from .reading import Reading
 from .values import Spelling
 
@@ -29,12 +32,16 @@ def kinds(section: str | int) -> dict[str, Any]:
     """The classes that an entry of a section can be. A plugin that fails to load is left out."""
     if section == "endpoints":
         return dict(ENDPOINT_TYPES)
-    registry, found = ANALYSES if section == "analyses" else ALLOCATORS, {}
-    for name in registry.names():
-        try:
+    registry: Registry[Any] = ANALYSES if section == "analyses" else ALLOCATORS
+    return _loaded(registry, tuple(registry.names()))
+
+
+@cache
+def _loaded(registry: Registry[Any], names: tuple[str, ...]) -> dict[str, Any]:
+    found = {}
+    for name in names:
+        with suppress(Refusal):
             found[name] = registry.load(name)
-        except Refusal:
-            continue
     return found
 
 
@@ -61,6 +68,7 @@ class Outline(Builder):
             *(s for s in looks.values() if s.key not in plain),
         ]
         timing = [*self.nodes(("looks",), in_order, plain), *self.strays(("looks",), looks)]
+        timing[3].width = "wide"
         rules = self.get("rules")
         numbers = range(len(rules) if isinstance(rules, list) else 0)
         sections = [
@@ -89,7 +97,7 @@ class Outline(Builder):
         apart = ("arms", "control", "columns")
         own = [each for each in _PROTOCOL.values() if each.key not in apart and each.shape.spelling]
         nodes = self.nodes((), (s for s in own if s.key != "rules"), ("treatment", "results"))
-        nodes[0].wide = True
+        nodes[0].width = "wide"
         nodes += self.strays((), _PROTOCOL)
         return Group((), "The trial", slot="trial", style="section", children=nodes)
 
@@ -123,7 +131,7 @@ class Outline(Builder):
         declared = declared_by(path[0], self.get(*path, key) or chooser.default)
         box = self.box(path, chooser)
         blank = None if chooser.required else f"Not stated: {label_of(chooser.default).lower()}"
-        box.role = "kind"
+        box.role, box.width = "kind", "" if path[0] == "endpoints" else "long"
         others = (each for each in declared.values() if each.key != key)
         nodes = self.nodes(path, others, plain)
         return [box.offering(choices, blank), *nodes, *self.strays(path, declared)]
@@ -140,7 +148,10 @@ class Outline(Builder):
         endpoint = self.get(*path, "endpoint") or next(iter(endpoints), "")
         kind = self.get("endpoints", str(endpoint), "type")
         serving = {n: each for n, each in kinds("analyses").items() if kind in each.endpoint_types}
-        plain = ["endpoint"] * (len(endpoints) > 1)
+        # A number with no default is often needed, as one of `above` and `below` is.
+        settings = declared_by("analyses", self.get(*path, "plugin")).values()
+        plain = [each.key for each in settings if each.default is None and each.shape.is_numeric]
+        plain += ["endpoint"] * (len(endpoints) > 1)
         nodes = self._of_a_kind(path, "plugin", _kind_choices(serving), plain)
         for node in nodes:
             if isinstance(node, Box) and node.slot == "endpoint":
@@ -155,6 +166,7 @@ class Outline(Builder):
         conditions = Group(at, declared["when"].label, slot="when", children=[*lines])
         conditions.add = Button("Add a condition", "add", at)
         others = self.nodes(path, (s for s in declared.values() if s.key != "when"), ["at"])
+        others[1].width = "long"
         rule = Group(path, f"Rule {index + 1}", slot=str(index), style="entry")
         rule.children = [*others, conditions, *self.strays(path, declared)]
         rule.remove, rule.note = Button("Remove", "remove", path), self.reading.notes.get(path, "")
@@ -163,12 +175,12 @@ class Outline(Builder):
     def _condition(self, path: Path, index: int, among: int) -> Group:
         declared = settings_of(Condition)
         metric = self.box(path, declared["metric"]).offering(self.reading.metrics.items())
-        metric.wide = True
+        metric.width = "wide"
         key = next((each for each in COMPARISONS if self.get(*path, each) is not None), "above")
         how = Box((*path, key), "Is", slot="how", spelling=Spelling("text"), role="key", shown=key)
         how.offering((each, declared[each].label) for each in COMPARISONS)
         threshold = self.box(path, replace(declared[key], label="Threshold", shape=ANYTHING))
-        threshold.slot = "threshold"
+        threshold.slot, threshold.width = "threshold", "long"
         line = Group(path, slot=str(index), style="line")
         line.children = [metric, how, threshold, *self.strays(path, ["metric", key])]
         line.remove = Button("Remove this condition", "remove", path) if among > 1 else None
@@ -194,36 +206,3 @@ def _identify(node: Node, within: str) -> None:
     node.id = within + "-" + re.sub(r"\W", "_", node.slot)
     for child in node.children if isinstance(node, Group) else ():
         _identify(child, node.id)
-
-
-def _comparable(place: str) -> str:
-    """A rule's only condition is numbered in some places and not in others."""
-    return place.replace(".when[1]", ".when") + "."
-
-
-def place_problems(sections: list[Group], problems: Iterable[Problem]) -> list[tuple[str, str]]:
-    """Put each problem beside the nearest box. Returns each in full, with that box's id."""
-    nodes = [node for section in sections for node in section.walk()]
-    # An entry's name has the entry's place, but the entry is the better home for its problems.
-    homes = {
-        _comparable(place_of(node.path)): node
-        for node in nodes
-        if not (isinstance(node, Box) and node.role == "key")
-    }
-    listed = []
-    for problem in problems:
-        place = _comparable(problem.place).replace("[", ".[")
-        within = [each for each in homes if place.startswith(each.replace("[", ".["))]
-        home = homes[max(within, key=len, default=".")]
-        if ".when." in place and ".when[" not in problem.place:
-            home = _among_conditions(nodes, home)
-        cause = re.sub(r",? (without|in) quotes", "", problem.cause)
-        home.problems.append(cause if within else str(problem))
-        listed.append((home.id, str(replace(problem, cause=cause))))
-    return listed
-
-
-def _among_conditions(nodes: list[Node], home: Node) -> Node:
-    """Of several conditions, a problem with no number may be about any."""
-    when = next((each for each in nodes if each.path == (*home.path[:2], "when")), home)
-    return when if isinstance(when, Group) and len(when.children) > 1 else home

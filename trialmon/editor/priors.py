@@ -4,13 +4,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import betaln, stdtrit
+from scipy.special import betaln, gammaincinv, gammaln, stdtrit
 
 from trialmon_analyses.blocks import Axis, Block, Chart, Sentence, Series, Table
 from trialmon_analyses.inference import BetaPrior, Floats
 from trialmon_analyses.inference.normal import NormalPrior
 from trialmon_analyses.monitoring import Protocol, Question
-from trialmon_analyses.monitoring.endpoints import Binary, Categorical, Continuous
+from trialmon_analyses.monitoring.endpoints import (
+    Binary,
+    Categorical,
+    Continuous,
+    Endpoint,
+    Followed,
+)
 from trialmon_analyses.phrasing import listed, number, spoken
 
 QUANTILES = np.array([0.025, 0.5, 0.975])
@@ -43,6 +49,19 @@ def _of_a_mean(prior: NormalPrior) -> Curve:
     return Curve(prior.mean + scale * t, np.exp(log_density) / scale, quantiles)
 
 
+def _of_a_hazard(shape: float, rate: float) -> Curve:
+    low, high = gammaincinv(shape, np.array([0.005, 0.995])).tolist()
+    x = np.linspace(low, high, 101).clip(1e-9)
+    density = rate * np.exp((shape - 1) * np.log(x) - x - gammaln(shape))
+    return Curve(x / rate, density, np.asarray(gammaincinv(shape, QUANTILES) / rate, float))
+
+
+def _axis(endpoint: Endpoint) -> Axis:
+    if isinstance(endpoint, Followed):
+        return Axis(title=f"Events a {endpoint.unit.removesuffix('s')}")
+    return Axis(title="Mean" if isinstance(endpoint, Continuous) else "Rate")
+
+
 def _curves(question: Question, arm: str) -> Iterator[tuple[str, Curve]]:
     match endpoint := question.endpoint:
         case Binary():
@@ -54,6 +73,8 @@ def _curves(question: Question, arm: str) -> Iterator[tuple[str, Curve]]:
                 yield spoken(category), _of_a_rate(marginal)
         case Continuous() if (prior := endpoint.prior_of(arm)).n and prior.df:
             yield "", _of_a_mean(prior)
+        case Followed() if (gamma := endpoint.prior_of(arm)).rate:
+            yield "", _of_a_hazard(gamma.shape, gamma.rate)
 
 
 def prior_blocks(protocol: Protocol, name: str) -> list[Block]:
@@ -66,20 +87,20 @@ def prior_blocks(protocol: Protocol, name: str) -> list[Block]:
         for arms in alike.values()
         for what, curve in _curves(question, arms[0])
     }
-    stated = listed(f"{text} on {listed(arms)}" for text, arms in alike.items())
+    stated = "; ".join(f"{text} on {listed(arms)}" for text, arms in alike.items())
     title, note = f"The prior for {spoken(name)}", f"It is {stated}."
     if not curves:
         return [Sentence(text=f"{title} is {stated}.")]
     series = [
-        Series(name=key, x=each.x.tolist(), y=each.density.tolist(), style="area")
+        Series(name=key, x=each.x.tolist(), y=each.density.tolist(), style="line")
         for key, each in curves.items()
     ]
     if len(series) == 1:
-        series = [series[0].model_copy(update={"legend": False})]
+        series = [series[0].model_copy(update={"legend": False, "style": "area"})]
     rows = [[key, *map(number, each.quantiles.tolist())] for key, each in curves.items()]
     chart = Chart(
         title=title,
-        x=Axis(title="Mean" if isinstance(endpoint, Continuous) else "Rate"),
+        x=_axis(endpoint),
         y=Axis(title="Density", ticks=False),
         series=series[:MOST_CURVES],
         note=note,

@@ -20,11 +20,16 @@ def tables_by_arm(document: Document) -> list[Path]:
     paths = [(*entry, key) for entry in entries for key in file.keys(*entry)]
     paths += [("allocation", key) for key in file.keys("allocation")]
     paths += [("columns", "arm", "codes")]
-    return [
-        path
-        for path in paths
-        if path[-1] not in _BY_ENDPOINT and set() < set(file.keys(*path)) <= set(file.arms)
-    ]
+
+    def is_by_arm(path: Path) -> bool:
+        keys = file.keys(*path)
+        # An arm may be called beta, but `{ beta = [1, 1] }` is still a prior.
+        lists = any(isinstance(file.get(*path, key), list) for key in keys)
+        if path[-1] in _BY_ENDPOINT or (lists and path[0] in {"endpoints", "analyses"}):
+            return False
+        return bool(keys) and set(keys) <= set(file.arms)
+
+    return list(filter(is_by_arm, paths))
 
 
 def keys_of_endpoint(document: Document, name: str) -> Iterator[Path]:

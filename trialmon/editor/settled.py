@@ -14,7 +14,7 @@ from trialmon_analyses.phrasing import as_written, listed
 from trialmon_analyses.problems import Problem, Refusal
 
 #: An endpoint's keys that say how outcomes are analysed. Any other says what an outcome is.
-OF_THE_ANALYSIS = frozenset({"prior", "historical", "variances", "lost"})
+OF_THE_ANALYSIS = frozenset({"prior", "historical", "variances", "model", "breaks", "lost"})
 _BY_THE_DATA = {
     "arms": "The data are recorded by arm, so the arms and their order stay.",
     "control": "The control stays once there are data, as every comparison is with it.",

@@ -34,8 +34,8 @@ def new_trial(request: HttpRequest) -> HttpResponse:
     editing = Editing.of(request, starter.text if starter else "")
     if not editing.text.strip() and "view" not in request.POST:
         missing = ["Choose a protocol file, or start from a template."] * (request.method == "POST")
-        context = {"starters": starters(), "problems": editing.refusals or missing}
-        return render(request, "editor/start.html", context)
+        start = {"starters": starters(), "problems": editing.refusals or missing}
+        return render(request, "editor/start.html", start)
     if _asks_to_save(request) and editing.is_sound:
         member = create_trial(user=signed_in(request), protocol=editing.text.encode())
         return back_to("protocol", member)

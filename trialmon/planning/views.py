@@ -11,6 +11,7 @@ from trialmon.trials.models import Member, ProtocolVersion
 from trialmon.trials.pages import back_to, page, trial_page
 from trialmon.ui.forms import bound, refusals_as_messages, refusals_on
 from trialmon.ui.sections import Section
+from trialmon_analyses.blocks import Sentence, Table
 from trialmon_analyses.design import calibration_blocks, comparison_blocks, decision_tables
 from trialmon_analyses.design.report import design_sections, how_found
 from trialmon_analyses.monitoring.sentences import describe_protocol
@@ -141,7 +142,8 @@ def decision_table(request: HttpRequest, member: Member) -> HttpResponse:
     # The tables owe nothing to simulation, so they need not wait for it.
     if run := version.runs.filter(kind=Run.Kind.EVALUATION).exclude(result=None).last():
         tables = Section.of("", decision_tables(protocol, run.evaluation))
-        maps = [(chart, strips(chart.table)) for chart in tables.charts]
+        drawn = (each for each in tables.charts if not isinstance(each, Sentence | Table))
+        maps = [(chart, strips(chart.table)) for chart in drawn]
         rules = describe_protocol(protocol).get("Rules", [])
         context |= {"run": run, "text": tables.text, "maps": maps, "rules": rules}
     return page(request, member, "planning/decision_table.html", **context)

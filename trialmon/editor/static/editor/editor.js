@@ -108,7 +108,8 @@ async function exchange(button, instead) {
 function inTurn(work) {
   clearTimeout(timer);
   form.setAttribute("aria-busy", "true");
-  const turn = turns.then(work).catch(() => {
+  const turn = turns.then(work).catch((error) => {
+    console.error(error);
     byId("standing").textContent = "Not checked: the server did not answer, or you are signed out.";
   });
   turns = turn;

@@ -297,6 +297,21 @@ def test_expected_events_have_their_closed_form(kind, truth, scenario, expected)
     assert found.errors.expected_events < 0.02 * expected
 
 
+def test_the_best_of_three_arms_wins_without_a_control():
+    protocol = read_protocol("""
+        title = "Three arms"
+        arms = ["A", "B", "C"]
+        endpoints.death = { type = "time_to_event", better = "higher" }
+        looks = { count = "events", at = [30, 60], max_enrolled = 90 }
+        analyses.best.plugin = "best_arm"
+        rules = [{ signal = "success", when = { metric = "best.probability", above = 0.95 } }]
+        [scenarios.x]
+        death = { A.median = 100, B.hazard_ratio = 0.2, C.hazard_ratio = 1 }
+        accrual_per_month = 10""")
+    found = simulate(protocol, protocol.scenarios["x"], trials=200, seed=0)
+    assert found.winner["B"] == found.success > 0.95
+
+
 def test_a_forecast_stops_for_futility_and_is_held_to_a_budget():
     text = example("event-driven").replace("[90, 180, 270, 360]", "[4, 8, 12, 16]")
     text = (

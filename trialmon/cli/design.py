@@ -38,7 +38,9 @@ def run(arguments: Namespace) -> int:
 
     def evaluated(each: Protocol) -> tuple[Protocol, Evaluation]:
         if arguments.tables and not arguments.json:  # tables owe nothing to simulation
-            return each, design.evaluate_exactly(each)
+            from trialmon_analyses.design.simulation.plan import LEAST_TRIALS
+
+            return each, design.evaluate_exactly(each, trials=LEAST_TRIALS)
         return each, design.evaluate(each, estimation=arguments.estimation, **_how(arguments))
 
     _, evaluation = evaluated(protocol)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from ..blocks import Part
 from ..monitoring.cut import Cut
+from ..monitoring.endpoints import Followed
 from ..monitoring.protocol import Protocol, Scenario
 from ..monitoring.schedule import Place
 from ..problems import Refusal, suggestion
@@ -185,8 +186,10 @@ def _with_worst_cases(
 
 
 def _why_no_tables(engines: Engines) -> str | None:
-    why = engines.obstacle
-    if not why and not engines.exact.fits(ANY_RATES, looks_only=len(engines.protocol.arms) > 1):
+    protocol, why = engines.protocol, engines.obstacle
+    if isinstance(protocol.endpoints[protocol.primary], Followed):
+        why = "It takes two arms, a scenario, looks at numbers of events and a rule on their ratio."
+    if not why and not engines.exact.fits(ANY_RATES, looks_only=len(protocol.arms) > 1):
         why = TOO_LARGE
     if not why and sum(look.known[1] for look in engines.exact.looks) > MAX_TABLE_ROWS:
         why = f"It would pass the limit of {MAX_TABLE_ROWS:,} rows."

@@ -18,6 +18,7 @@ from ..monitoring.protocol import Protocol, Rule
 from ..monitoring.rulebook import Rulebook
 from ..monitoring.schedule import as_planned
 from ..monitoring.truths import nature_of
+from ..monitoring.truths.followed import RATIOS
 from ..monitoring.verdict import Signal
 from ..phrasing import capitalised, listed
 from .stages import sides_of
@@ -25,7 +26,7 @@ from .stages import sides_of
 _RATIOS = np.arange(10, 5001) / 1000
 _MOST_LOOKS = 30
 #: A plugin with no `parameter`, such as a log-rank test, is taken to go by the ratio too.
-_PARAMETERS = {None, "hazard_ratio", "rate_ratio", "efficacy"}
+_PARAMETERS = {None, *RATIOS}
 
 
 def _goes_by_the_ratio(protocol: Protocol, rule: Rule) -> bool:

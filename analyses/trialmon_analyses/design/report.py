@@ -79,7 +79,7 @@ def _of_estimate(field: str) -> _Getter:
 def _cell(result: Characteristics, get: _Getter, show: _Show) -> str:
     if (value := get(result)) is None:
         return NONE
-    return with_error(value, result.errors and get(result.errors), show)
+    return with_error(value, get(result.errors) if result.errors else None, show)
 
 
 def _column(protocol: Protocol, result: Characteristics) -> dict[str, str]:

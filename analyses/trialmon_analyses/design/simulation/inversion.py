@@ -9,7 +9,7 @@ from scipy.special import bdtr
 from ...inference import Counts, Floats
 
 
-def least_reaching(cdf: Callable[[Counts], Floats], chances: Floats, most: Any) -> Counts:
+def least_reaching(cdf: Callable[[Counts], Any], chances: Floats, most: Any) -> Counts:
     """The quantiles of a count from 0 to `most`, by bisection."""
     low = np.zeros(chances.shape, np.int64)
     high = low + most

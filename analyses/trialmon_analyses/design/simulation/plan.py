@@ -5,8 +5,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from ...monitoring.analyses import BoundAnalysis
+from ...monitoring.endpoints import TimeToEvent
 from ...monitoring.protocol import Protocol, Scenario
 from ...monitoring.schedule import Place
+from ...monitoring.truths.followed import RATIOS
 from ...problems import Refusal, refuse_if_any
 from .setting import Setting
 
@@ -50,6 +53,7 @@ _SUMMED_FORECAST = _Cost(0.2, 50e-6)
 _SIMULATED_FORECAST = _Cost(0.5, 25e-3)
 # Seconds for each participant of a survival forecast. A larger trial gets fewer draws.
 _COMPLETING, _MOST_COMPLETED = 300e-6, 1500
+_CONTRAST = _Cost(0, 250e-6)
 _ROWS_OF_100 = _Cost(0, 10e-3)
 
 
@@ -84,7 +88,7 @@ class Plan:
             return self.chunk_size
         setting = self.setting
         if setting.followed:
-            held = setting.places * (1 + setting.events_each / 4 + 3 * bool(setting.watched))
+            held = setting.places * (1 + setting.events_each / 8 + 3 * bool(setting.watched))
             quick = max(_CHUNK_SECONDS, self._cost.batch) / self._cost.trial
             return max(int(min(_LARGEST_CHUNK, _MOST_FOLLOWED / held, quick)), 1)
         held = setting.most_enrolled if setting.needs("rows") else setting.most_pending
@@ -103,7 +107,7 @@ class Plan:
         looks = sum((self._judging(Place("planned", index, 0)) for index in sample), _FREE)
         cost = (looks * (1 / len(sample)) + _PARTICIPANT * arms) * (last + 1)
         if setting.followed:
-            each = len(setting.natures) + setting.events_each / 2
+            each = len(setting.natures) + setting.events_each / 6
             cost += _FOLLOWED * setting.places * each * (last + 3)
             if protocol.looks.dates and setting.needs("history"):  # each trial is judged alone
                 cost += _Cost(0, 4 * cost.batch)
@@ -124,6 +128,7 @@ class Plan:
             if wanted.isdisjoint(analysis.declared):
                 continue
             cost += _POSTERIOR * len(setting.protocol.arms)
+            cost += self._contrasts(analysis)
             if setting.completes_follow_up(analysis):
                 seconds = min(setting.places, _MOST_COMPLETED) * _COMPLETING
                 cost += _Cost(0, seconds) * len(wanted & analysis.declared.keys())
@@ -133,6 +138,16 @@ class Plan:
                 seconds = setting.natures[setting.protocol.endpoint_name(name)].forecast_seconds
                 cost += (_Cost(0, seconds) if seconds else self._forecast) * len(analysis.questions)
         return cost
+
+    def _contrasts(self, analysis: BoundAnalysis) -> _Cost:
+        """Two arms' medians, or their survival at a landmark, are compared by quadrature."""
+        protocol = self.setting.protocol
+        endpoint = protocol.endpoint_of(analysis.name)
+        if not (isinstance(endpoint, TimeToEvent) and protocol.control):
+            return _FREE
+        if protocol.analyses[analysis.name].settings.get("parameter") in {None, *RATIOS}:
+            return _FREE
+        return _CONTRAST * (1 + 10 * len(endpoint.breaks)) * len(analysis.questions)
 
     @property
     def _forecast(self) -> _Cost:

@@ -3,7 +3,7 @@
 Everyone's entry and fate are drawn ahead. A look finds its day, and sees them as they stand then.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -202,7 +202,7 @@ def _compared(totals: Totals, course: FirstEvent, moment: Moment, arm: int, cont
         both = np.array([found.observed - found.expected, found.variance])
         return both.reshape(2, *np.shape(moment.trial))
 
-    later: dict[str, Callable[[], Any]] = {
+    later: dict[str, Any] = {
         "excess": lambda: test()[0],
         "variance": lambda: test()[1],
     }

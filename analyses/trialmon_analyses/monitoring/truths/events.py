@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
@@ -31,7 +31,7 @@ class EventRate(Stated):
         return (), [self.rate or math.nan]
 
     @classmethod
-    def of_pieces(cls, breaks: Sequence[float], hazards: Sequence[float]) -> Self:
+    def of_pieces(cls, breaks: Sequence[float], hazards: Sequence[float]) -> Stated:
         return cls.model_construct(rate=hazards[0])
 
 

@@ -15,6 +15,8 @@ from ...settings import Number, Settings
 from .base import Nature
 
 Positive = Annotated[Number, Field(gt=0, le=1e9)]
+#: The parameters of an analysis that come down to the ratio of two arms' hazards.
+RATIOS = ("hazard_ratio", "rate_ratio", "efficacy")
 #: The least and the greatest hazard, in events a day.
 _LEAST, _GREATEST = 1e-9, 1e3
 
@@ -52,7 +54,7 @@ class Stated(Settings):
 
     @classmethod
     @abstractmethod
-    def of_pieces(cls, breaks: Sequence[float], hazards: Sequence[float]) -> Self: ...
+    def of_pieces(cls, breaks: Sequence[float], hazards: Sequence[float]) -> "Stated": ...
 
     def hazards_on(self, breaks: Sequence[float]) -> Floats:
         """The hazard in each piece, where the breaks include its own."""
@@ -74,7 +76,7 @@ class FollowedNature(Nature):
     @cached_property
     def break_days(self) -> Floats:
         """When any arm's true hazard changes. The endpoint's model has breaks of its own."""
-        return np.multiply(_breaks_of(*self._references), self.endpoint.days_in_unit)
+        return np.array(_breaks_of(*self._references)) * float(self.endpoint.days_in_unit)
 
     @staticmethod
     def is_prior(truth: Stated) -> bool:

@@ -48,7 +48,7 @@ class Survival(Stated):
         return self.breaks, self.hazard or [-math.log(self.survival or 0.5) / time]
 
     @classmethod
-    def of_pieces(cls, breaks: Sequence[float], hazards: Sequence[float]) -> Self:
+    def of_pieces(cls, breaks: Sequence[float], hazards: Sequence[float]) -> Stated:
         return cls.model_construct(hazard=tuple(hazards), breaks=tuple(breaks))
 
 

@@ -6,8 +6,8 @@ from datetime import date, timedelta
 
 import numpy as np
 import pytest
-from designs import example
 
+from tests.design.designs import example
 from trialmon_analyses.design import calibrate, calibration_blocks, decision_tables, evaluate
 from trialmon_analyses.design.evaluation import evaluate_exactly
 from trialmon_analyses.design.simulation import chunk, courses, simulate

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from designs import example
 from scipy import stats
 
+from tests.design.designs import example
 from trialmon_analyses.design import Evaluation, evaluate, evaluate_exactly, evaluate_scenario
 from trialmon_analyses.design.charts import chance, curve_charts
 from trialmon_analyses.design.simulation.inversion import Inverting

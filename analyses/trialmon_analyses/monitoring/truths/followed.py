@@ -76,7 +76,7 @@ class FollowedNature(Nature):
     @cached_property
     def break_days(self) -> Floats:
         """When any arm's true hazard changes. The endpoint's model has breaks of its own."""
-        return np.array(_breaks_of(*self._references)) * float(self.endpoint.days_in_unit)
+        return np.array([day * self.endpoint.days_in_unit for day in _breaks_of(*self._references)])
 
     @staticmethod
     def is_prior(truth: Stated) -> bool:

@@ -42,6 +42,7 @@ def list_adverse_events(member: Member, paging: Query[Paging]) -> Page[Logged]:
 @calls.call("POST", "/trials/{trial_id}/adverse-events", Permission.RECORD_OUTCOMES)
 def report_adverse_event(member: Member, body: Report) -> Logged:
     """In a trial that keeps a log of them."""
-    tidied = {name: " ".join(getattr(body, name).split()) for name in ("participant", "term")}
-    [entry] = actions.report(member=member, event=AdverseEvent(**dict(body) | tidied)).rows
+    participant, term = (" ".join(each.split()) for each in (body.participant, body.term))
+    event = AdverseEvent(participant, term, body.grade, body.serious, body.date)
+    [entry] = actions.report(member=member, event=event).rows
     return Logged.model_validate(entry)

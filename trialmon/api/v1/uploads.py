@@ -55,7 +55,7 @@ class Confirmation(Body):
 def _told(upload: models.Upload) -> Upload:
     """A file that cannot be used is refused alike, in the request or after a worker's turn."""
     if upload.state in {State.ASKING, State.REFUSED}:
-        raise Refusal(*actions.problems_of(upload) or [UNMAPPED])
+        raise Refusal(*actions.problems_of(upload) or [Problem("", UNMAPPED)])
     if problems := actions.problems_of(upload):
         raise Conflict(*problems, "Send the file again, for a new preview.")
     return Upload(
@@ -84,7 +84,10 @@ def _own(member: Member, upload_id: UUID) -> models.Upload:
 @calls.call("POST", "/trials/{trial_id}/uploads", Permission.UPLOAD)
 def send_file(member: Member, file: File[UploadedFile], about: Form[About]) -> Upload:
     """Check a file, which may be cumulative, and preview it. Nothing reaches the ledger yet."""
-    facts = dict(about) | {"name": file.name or "", "columns": _mapping(about.columns)}
+    facts: dict[str, Any] = dict(about) | {
+        "name": file.name or "",
+        "columns": _mapping(about.columns),
+    }
     return _told(actions.begin(member=member, data=file.read(MAX_FILE_BYTES + 1), **facts))
 
 

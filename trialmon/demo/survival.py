@@ -7,7 +7,7 @@ import numpy as np
 from .building import SITES, open_trial, upload_rows
 
 ENROLLED, DAYS_OPEN = 380, 960
-MEDIAN_DAYS, HAZARD_RATIO, DAYS_TO_LOSS = 420, 0.75, 9_000
+MEDIAN_DAYS, HAZARD_RATIO, DAYS_TO_LOSS = 420, 0.85, 9_000
 
 
 def survival() -> None:

@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from ..blocks import Chart
 from ..inference.survival import kaplan_meier
 from ..phrasing import spoken
@@ -34,6 +32,6 @@ def with_curves(protocol: Protocol, cut: Cut) -> Cut:
     curves = {
         name: _chart(protocol, name, endpoint, cut.rows())
         for name, endpoint in protocol.endpoints.items()
-        if isinstance(endpoint, TimeToEvent) and np.any([arm.known for arm in cut.totals[name]])
+        if isinstance(endpoint, TimeToEvent) and any(arm.known for arm in cut.totals[name])
     }
     return replace(cut, curves=curves)

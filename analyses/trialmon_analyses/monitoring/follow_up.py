@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..inference import Counts
 from .endpoints import Followed, TimeToEvent
 from .endpoints.time_to_event import NO_EVENT
 from .records import Dates, Outcomes, State
@@ -39,7 +40,9 @@ def as_of(endpoint: Followed, enrolled: Dates, outcomes: Outcomes, day: np.datet
     )
 
 
-def events_added(endpoint: Followed, outcomes: Outcomes) -> np.ndarray:
+def events_added(endpoint: Followed, outcomes: Outcomes) -> Counts:
     """Each participant's events."""
     known = outcomes.state == State.KNOWN
-    return known * endpoint.events_of(np.where(known, outcomes.value, 0), outcomes.extra)
+    return np.where(
+        known, endpoint.events_of(np.where(known, outcomes.value, 0), outcomes.extra), 0
+    )

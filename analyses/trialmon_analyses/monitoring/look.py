@@ -74,7 +74,7 @@ def analyse(
 
 
 def replay_looks(protocol: Protocol, records: Records, *, on: date | None = None) -> list[Look]:
-    history = replay(protocol, records, on or protocol.today())
+    history = replay(protocol, records, on or protocol.today(), path=False)
     if looks := [hold_look(protocol, cut, place) for _, cut, place in history]:
         return looks
     raise Refusal(nothing_to_replay(protocol))

@@ -65,14 +65,14 @@ def in_replay_order(protocol: Protocol, participants: Participants) -> tuple[Par
     return ordered, ordered.enrolled if is_undated(ordered) else dates
 
 
-def cut_at(protocol: Protocol, records: Records, moment: Moment) -> Cut:
+def cut_at(protocol: Protocol, records: Records, moment: Moment, *, path: bool = True) -> Cut:
     """What was known at a moment of the past."""
     if not isinstance(records, Participants):
         return cut_of(protocol, records, moment.on)
     ordered, dates = in_replay_order(protocol, records)
     beyond = np.arange(len(ordered)) >= (len(ordered) if moment.rows is None else moment.rows)
     if moment.on is None:
-        return cut_of(protocol, ordered.take(~beyond), None, path=True)
+        return cut_of(protocol, ordered.take(~beyond), None, path=path)
     day = np.datetime64(moment.on, "D")
     outcomes = {}
     for name, each in ordered.outcomes.items():
@@ -86,7 +86,7 @@ def cut_at(protocol: Protocol, records: Records, moment: Moment) -> Cut:
         later = beyond & (dates <= day) & (name == protocol.primary)
         outcomes[name] = replace(each, dated=np.where(later, day + 1, dated))
     present = ~beyond | (ordered.enrolled < day) | (dates > day)
-    return cut_of(protocol, replace(ordered, outcomes=outcomes).take(present), moment.on, path=True)
+    return cut_of(protocol, replace(ordered, outcomes=outcomes).take(present), moment.on, path=path)
 
 
 def _moments(protocol: Protocol, records: Records, today: date) -> Iterator[Moment]:
@@ -122,13 +122,13 @@ def _moments(protocol: Protocol, records: Records, today: date) -> Iterator[Mome
 
 
 def replay(
-    protocol: Protocol, records: Records, today: date
+    protocol: Protocol, records: Records, today: date, *, path: bool = True
 ) -> Iterator[tuple[Moment, Cut, Place]]:
     """Each look of the trial's history, whatever its signal."""
     refuse_unless_replayable(protocol, records)
     previous = None
     for moment in _moments(protocol, records, today):
-        cut = cut_at(protocol, records, moment)
+        cut = cut_at(protocol, records, moment, path=path)
         if place := due_look(protocol, cut, moment.on or today, previous):
             yield moment, cut, place
             previous = place

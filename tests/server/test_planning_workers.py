@@ -66,7 +66,7 @@ def test_chunks_in_any_order_and_delivered_twice_give_the_same_figures(cast, wor
         deliver()
         deliver()
         shares.append(latest(cast).share_done)
-    assert shares == pytest.approx([*(done / 12 for done in range(13)), 1])
+    assert shares == pytest.approx([*(done / 20 for done in range(21)), 1])
     assert_as_in_one_process(cast)
 
 

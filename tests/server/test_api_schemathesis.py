@@ -10,9 +10,8 @@ from collections import Counter
 import pytest
 import schemathesis
 from django.core.cache import cache
-from django.core.signals import request_finished, request_started
 from django.core.wsgi import get_wsgi_application
-from django.db import close_old_connections
+from django.db import connection
 from hypothesis import HealthCheck, Phase, given, seed, settings
 from schemathesis import GenerationMode
 from schemathesis.checks import not_a_server_error
@@ -54,12 +53,9 @@ from_log = "any"
 @pytest.fixture
 def schema(monkeypatch):
     monkeypatch.setattr(door, "CALLS_A_MINUTE", 10**9)
-    # As Django's own test client does, or each call would end the test's transaction.
-    for signal in (request_started, request_finished):
-        signal.disconnect(close_old_connections)
+    # Or each call would close the connection, and so end the test's transaction.
+    monkeypatch.setattr(connection, "close_if_unusable_or_obsolete", lambda: None)
     yield schemathesis.openapi.from_wsgi("/api/v1/openapi.json", get_wsgi_application())
-    for signal in (request_started, request_finished):
-        signal.connect(close_old_connections)
     cache.clear()
 
 

@@ -12,7 +12,6 @@ from trialmon_analyses.monitoring.protocol.columns import Columns
 from trialmon_analyses.problems import Refusal
 from trialmon_analyses.settings import Label, Name
 
-from .declarations import settings_of
 from .document import Document, Path
 from .fields import Box, Builder, Button, Group
 from .outline import declared_by
@@ -157,7 +156,7 @@ def _add_entry(document: Document, path: Path) -> None:
         and names
         and isinstance(last := document.get(*path, names[-1]), dict)
     ):
-        entry = {key: each for key, each in last.items() if key not in settings_of(Scenario)}
+        entry = {key: each for key, each in last.items() if key != "null"}
     document.put((*path, _unused(stem, names)), entry)
 
 

@@ -173,7 +173,9 @@ class Builder:
         declared = {k: each for model in shape.models for k, each in settings_of(model).items()}
         defaults = setting.default if value is None and isinstance(setting.default, dict) else {}
         settings = [replace(s, default=defaults.get(k, s.default)) for k, s in declared.items()]
-        first = [] if any(each.required for each in settings) else list(declared)[:1]
+        # Where one of several settings will do, the first stays in view.
+        unset = [key for key, each in declared.items() if each.default is None]
+        first = [] if any(each.required for each in settings) else unset[:1]
         group.children = [*self.nodes(path, settings, first), *self.strays(path, declared)]
         return group
 

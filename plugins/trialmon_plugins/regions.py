@@ -134,7 +134,7 @@ class Regions(OfParameter):
         yield density_chart(
             posterior,
             shaded,
-            title=f"Where {noun} lies",
+            title=f"The posterior for {noun}",
             axis=capitalised(spoken(self.parameter)),
             table=table,
             log=parameter.is_ratio,

@@ -9,6 +9,7 @@ from tests.protocols import ONE_ARM, edited, example, one_arm, treated
 from tests.server.cast import Cast, alternating, as_csv
 from tests.server.designs import THREE_LOOKS, latest
 from tests.server.editing import Editor, box
+from trialmon.dashboard.results import results_for
 from trialmon.editor.amending import amend_protocol
 from trialmon.enrolment.actions import randomise
 from trialmon.enrolment.verifying import verify
@@ -242,3 +243,31 @@ def test_live_figures_are_of_the_new_design_or_say_why_there_are_none(workers):
     amend(cast, ("[0.999, 0.99, 0.9]", "0.9"))
     assert (as_run(cast)["as_run"], as_run(cast)["path"]) == (None, None)
     assert "Look 1 was judged otherwise" in cast.page("design")
+
+
+def test_charts_over_time_give_each_look_its_own_versions_thresholds(workers):
+    def drawn(name):
+        sections = results_for(cast.member()).sections
+        charts = (chart for section in sections for chart in section.charts)
+        series = (each for chart in charts for each in getattr(chart, "series", ()))
+        return next(each for each in series if each.name == name)
+
+    evidence = """
+[analyses.evidence]
+plugin = "bayes_factor"
+null = 0.5
+
+[[rules]]
+signal = "futility"
+when = { metric = "evidence.log10_bf10", below = -1 }
+"""
+    cast = after("10" * 5, workers, one_arm(more=evidence))
+    amend(cast, ("below = -1", "below = -2"), ("40]", "60]"), ("cuts = [0.5]", "cuts = [0.6]"))
+    for outcomes in (5, 10):
+        cast.upload(treated("10" * outcomes))
+        workers()
+        thresholds = drawn("futility if below")
+        assert (thresholds.x, thresholds.y) == ([10, 20, 60], [-1, -2, -2])
+    # The first look's "high" was of another region.
+    high = drawn("high (above 0.6)")
+    assert high.y[high.x.index(10)] is None

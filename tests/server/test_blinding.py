@@ -1,4 +1,6 @@
 import re
+from io import BytesIO
+from zipfile import ZipFile
 
 import pytest
 from django.core import mail
@@ -32,13 +34,21 @@ def running(workers, *, swapped=False, protocol=None):
     return cast
 
 
+def text_of(response):
+    """A workbook is a zip, whose sheets are compared without the time that it was made."""
+    if not response.content.startswith(b"PK"):
+        return response.text
+    with ZipFile(BytesIO(response.content)) as book:
+        return "".join(book.read(name).decode() for name in book.namelist() if "xl/" in name)
+
+
 def crawl(cast, role):
     """Every page of the trial that a role can reach by links, less ids and times."""
     client, pages, to_visit = cast.client(role), {}, [cast.url("dashboard")]
     while to_visit:
         if (url := to_visit.pop()) not in pages:
-            text = client.get(url).text
-            pages[url] = re.sub(IDS_AND_TIMES, "", text[text.find("<main") :])
+            text = text_of(client.get(url))
+            pages[url] = re.sub(IDS_AND_TIMES, "", text[max(text.find("<main"), 0) :])
             to_visit += re.findall(r'href="(/trials/[^"]+)"', text)
     return list(pages.values())
 

@@ -111,3 +111,12 @@ def test_lost_without_a_time_has_no_follow_up():
     sent = form(outcome="lost")
     assert sent.is_valid()
     assert sent.facts["state"] == State.LOST
+
+
+def test_a_participants_page_takes_a_date_and_refuses_a_time_in_the_future():
+    cast = Cast.of(PROTOCOL)
+    cast.upload(export([","]))
+    client, url = cast.client(), cast.url("participant") + "?id=P0"
+    assert "in the future" in client.post(url, {"o0-outcome": "event", "o0-value": 40_000}).text
+    client.post(url, {"o0-outcome": "event", "o0-day": "2020-01-11"})
+    assert "event at 10 days" in client.get(url).text

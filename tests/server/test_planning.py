@@ -93,7 +93,7 @@ def test_too_large_a_run_is_refused_at_once():
 
 def test_with_no_scenario_the_page_says_what_to_add_and_the_table_stands(workers):
     cast = Cast.of(one_arm(), lock=False)
-    assert "[scenarios.no_effect]" in cast.page("design")
+    assert "Add scenarios" in cast.page("design")
     workers()
     # Pr(rate > 0.5) is 1 - 1/2048 at 10 of 10, and 1 - 12/2048 at 9.
     assert "stop for success with 10 or more" in cast.page("decision-table", role="sponsor")

@@ -18,7 +18,9 @@ app.conf.update(
         # Long work, where it cannot delay a look.
         "trialmon.enrolment.*": {"queue": "designs"},
         "trialmon.planning.*": {"queue": "designs"},
-        "trialmon.imports.*": {"queue": "imports"},
+        # Short work, for which someone waits on a page.
+        "trialmon.editor.*": {"queue": "pages"},
+        "trialmon.imports.*": {"queue": "pages"},
     },
     task_ignore_result=True,
     task_publish_retry=False,

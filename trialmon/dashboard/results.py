@@ -61,7 +61,7 @@ def results_for(member: Member) -> Results | None:
     protocol = latest.protocol
     masked = protocol.treatment == "masked" and len(protocol.arms) > 1
     in_detail = member.can[Permission.SEE_ALLOCATION] or not masked or protocol.entry == "totals"
-    timeline = Timeline(protocol, full)
+    timeline = Timeline(member.trial.protocol, full)
     findings = [f if in_detail else f.model_copy(update={"path": {}}) for f in full[-1].findings]
     accrual = accrual_chart(full[-1]) if in_detail else []
     checked = latest.findings if latest not in full else []

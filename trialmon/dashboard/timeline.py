@@ -16,6 +16,7 @@ from trialmon_analyses.monitoring import Metric, Protocol
 from trialmon_analyses.monitoring.analyses import thresholds_of
 from trialmon_analyses.monitoring.endpoints import Followed
 from trialmon_analyses.monitoring.finding import Finding
+from trialmon_analyses.monitoring.protocol import AT_ONCE
 from trialmon_analyses.monitoring.schedule import Place, as_planned
 from trialmon_analyses.monitoring.verdict import tests_at
 from trialmon_analyses.phrasing import as_written, capitalised, power_of_ten, spoken
@@ -39,6 +40,7 @@ def _label(metric: Metric) -> str:
 
 @dataclass(frozen=True)
 class Timeline:
+    #: The version in force. Each look has its own, which an amendment may have replaced.
     protocol: Protocol
     #: Finished looks in order. The last one's findings say what there is to draw.
     looks: Sequence[Look]
@@ -70,7 +72,17 @@ class Timeline:
 
     @cached_property
     def _ruled(self) -> dict[str, list[float]]:
-        return thresholds_of(self.protocol)
+        found: dict[str, list[float]] = {}
+        versions = {look.version_id: look.protocol for look in self.looks}
+        for protocol in [*versions.values(), self.protocol]:
+            for name, thresholds in thresholds_of(protocol).items():
+                found.setdefault(name, []).extend(thresholds)
+        return found
+
+    def _is_alike(self, protocol: Protocol, metric: str) -> bool:
+        """Whether a version means by a metric's name what the latest look does."""
+        name = metric.partition(".")[0].removesuffix(AT_ONCE)
+        return protocol.analyses.get(name) == self.looks[-1].protocol.analyses.get(name)
 
     @cached_property
     def _by_events(self) -> bool:
@@ -94,18 +106,22 @@ class Timeline:
         return [*known.sum(axis=0).tolist()] if len(known) else []
 
     @cached_property
-    def _places(self) -> list[tuple[float, Place]]:
+    def _places(self) -> list[tuple[float, Place, Protocol]]:
         """The planned looks held, and those to come where their size is known."""
         looks = self.protocol.looks
-        held = [(self._at(look), look.place) for look in self.looks if look.kind == "planned"]
+        planned = (look for look in self.looks if look.kind == "planned")
+        held = [(self._at(look), look.place, look.protocol) for look in planned]
         to_come = range(held[-1][1].index + 1 if held else 0, len(looks.counts))
         step = math.ceil(len(to_come) / MOST_THRESHOLDS) or 1
         ahead = [as_planned(self.protocol, index) for index in to_come[::-step][::-1]]
         on_axis = (looks.count == "events") == self._by_events
-        return [*held, *((place.count, place) for place in ahead if on_axis)]
+        return [*held, *((place.count, place, self.protocol) for place in ahead if on_axis)]
 
     def _values(self, metric: Metric) -> list[float | None]:
-        return [look.metrics.get(metric.name) for look in self.looks]
+        return [
+            look.metrics.get(metric.name) if self._is_alike(look.protocol, metric.name) else None
+            for look in self.looks
+        ]
 
     def _shown(self, metric: Metric, value: float | None) -> str:
         if value is None:
@@ -164,9 +180,10 @@ class Timeline:
 
     def _thresholds(self, metrics: Sequence[Metric]) -> Iterator[Series]:
         names, found = {each.name for each in metrics}, dict[Any, dict[float, float]]()
-        for x, place in self._places if names & self._ruled.keys() else ():
-            for test in tests_at(self.protocol, place, self.looks[-1].metrics):
-                for hurdle in (each for each in test.hurdles if each.metric in names):
+        for x, place, protocol in self._places if names & self._ruled.keys() else ():
+            for test in tests_at(protocol, place, self.looks[-1].metrics):
+                drawn = (each for each in test.hurdles if each.metric in names)
+                for hurdle in (each for each in drawn if self._is_alike(protocol, each.metric)):
                     key = (test.rule.signal, test.number, hurdle.comparison)
                     found.setdefault(key, {})[x] = hurdle.threshold
         for (signal, _, comparison), points in found.items():

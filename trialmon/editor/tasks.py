@@ -47,7 +47,7 @@ def sketch_of(user: User, reading: Reading) -> Sketch:
 
 
 # Named so that it is routed with the designs, where it cannot delay a look.
-@app.task(name="trialmon.planning.sketch")
+@app.task
 def draw(sketch_id: int) -> None:
     row = Sketch.objects.filter(pk=sketch_id)
     claim = row.filter(started=False)

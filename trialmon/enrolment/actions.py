@@ -56,14 +56,15 @@ def randomise(
 ) -> Enrolled:
     """Enrol a participant today, on the arm that the protocol's allocator draws."""
     member.require(Permission.RANDOMISE)
-    trial, protocol = member.trial, member.trial.protocol
+    trial = member.trial
     key, site, answers = key_of(participant), member.site or site, dict(answers or {})
     if not key:
         raise Refusal("Give the participant's id.")
     if not eligible:
         raise Refusal("Confirm that the participant is eligible and has consented.")
-    stratum = protocol.allocator.stratified_by.key(key_of(site), answers)
     trial.hold()
+    protocol = trial.protocol
+    stratum = protocol.allocator.stratified_by.key(key_of(site), answers)
     recorded = Recorded.of(member, [key])
     if key in recorded.enrolments:
         return _as_before(member, recorded.enrolments[key], site, answers)

@@ -114,6 +114,11 @@ def _problems(
             yield Problem(row.participant, "The date of enrolment is in the future.")
     latest = recorded.outcomes | {(each.key, each.endpoint): each for each in outcomes}
     for each in latest.values():
+        start = people[each.key].date if each.key in people else None
+        # An outcome with a date of its own is checked by that date.
+        if start and each.state == State.KNOWN and not each.date:
+            cause = protocol.endpoints[each.endpoint].objection_on(today, start, each.numbers)
+            yield from [Problem(people[each.key].participant, cause)] * bool(cause)
         if each.date and (person := people.get(each.key)):
             if each.date > today:
                 yield Problem(person.participant, f"The {each.endpoint} outcome is in the future.")

@@ -90,7 +90,7 @@ def participant(request: HttpRequest, member: Member) -> HttpResponse:
     [person] = listing.listed(member, [row])
     outcome_forms = {}
     for index, (name, endpoint) in enumerate(member.trial.protocol.entered.items()):
-        about = {"endpoint": endpoint, "recorded": person.outcomes[name].row}
+        about = {"endpoint": endpoint, "recorded": person.outcomes[name].row, "enrolled": row.date}
         outcome_forms[name] = form = bound(OutcomeForm, request, f"o{index}", **about)
         if form.is_valid():
             with refusals_on(form):

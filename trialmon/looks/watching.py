@@ -113,7 +113,7 @@ class Review:
         names = sorted(set(map(protocol.endpoint_name, protocol.harm_analyses)))
         totals = [cut.at_once.get(name) or cut.totals[name] for name in names]
         starts = [rule.from_count for rule in protocol.rules if rule.from_count]
-        if not any(sum(arm.known for arm in arms) >= min(starts) for arms in totals):
+        if not any(sum(arm.evidence for arm in arms) >= min(starts) for arms in totals):
             return None
         logged = (
             sorted(cut.rows().adverse_events.affected("serious")) if protocol.keeps_a_log else []

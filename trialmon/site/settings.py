@@ -99,7 +99,7 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 REDIS_URL = env.str("REDIS_URL", "")
 #: Each queue has a worker of its own, with this many processes, so none can delay a look.
-QUEUES = {"looks": 3, "mail": 1, "imports": 1, "designs": env.int("TRIALMON_DESIGN_PROCESSES", 2)}
+QUEUES = {"looks": 3, "mail": 1, "pages": 2, "designs": env.int("TRIALMON_DESIGN_PROCESSES", 2)}
 
 AUTH_USER_MODEL = "access.User"
 AUTH_PASSWORD_VALIDATORS = [

@@ -23,7 +23,7 @@ _MOST_CELLS = 500_000
 
 
 @dataclass(frozen=True)
-class _Grade:
+class Grade:
     #: The normal scores of the quantiles at which each arm cuts the line into panels.
     scores: Floats
     nodes: int
@@ -31,12 +31,12 @@ class _Grade:
     slopes: int
 
 
-_ONE_LOOK = _Grade(np.linspace(-7, 7, 15), 6, 32, 16)
-_HEAVY_TAILS = _Grade(np.linspace(-7, 7, 57), 8, 0, 0)
-_BATCH = _Grade(np.array([-5, -2.8, -1, 1, 2.8, 5]), 3, 5, 5)
+ONE_LOOK = Grade(np.linspace(-7, 7, 15), 6, 32, 16)
+HEAVY_TAILS = Grade(np.linspace(-7, 7, 57), 8, 0, 0)
+BATCH = Grade(np.array([-5, -2.8, -1, 1, 2.8, 5]), 3, 5, 5)
 
 
-def _highest(
+def chances_of_highest(
     location: Floats,
     scale: Floats,
     active: Floats,
@@ -60,14 +60,14 @@ def _highest(
     return np.asarray(best / np.maximum(best.sum(axis=0), 1e-300))
 
 
-def _flat(*columns: Sequence[Any]) -> tuple[list[Floats], tuple[int, ...]]:
+def flattened(*columns: Sequence[Any]) -> tuple[list[Floats], tuple[int, ...]]:
     """Each list of the arms' values as (arm, trial), and the shape of the batch."""
     shape = np.broadcast_shapes(*(np.shape(each) for column in columns for each in column))
     flat = [[np.broadcast_to(each, shape).ravel() for each in column] for column in columns]
     return [np.array(each, float) for each in flat], shape
 
 
-def _usable(location: Floats, scale: Floats, active: Floats) -> tuple[Floats, Floats, Floats]:
+def usable(location: Floats, scale: Floats, active: Floats) -> tuple[Floats, Floats, Floats]:
     """With stand-ins where a posterior is improper, and 1 or NaN for each trial."""
     proper = np.isfinite(location + scale)
     origin = np.where(proper, location, 0)[
@@ -81,16 +81,16 @@ def highest_of_students(
     locations: Sequence[Any], scales: Sequence[Any], dfs: Sequence[Any], active: Sequence[Any]
 ) -> Floats:
     """Batched, with the arms on the last axis. An arm that is not active gets 0."""
-    (location, scale, df, on), shape = _flat(locations, scales, dfs, active)
-    location, scale, whole = _usable(location, scale, on)
-    grade = _HEAVY_TAILS if whole.size == 1 else _ONE_LOOK if df.min() < 8 else _BATCH
+    (location, scale, df, on), shape = flattened(locations, scales, dfs, active)
+    location, scale, whole = usable(location, scale, on)
+    grade = HEAVY_TAILS if whole.size == 1 else ONE_LOOK if df.min() < 8 else BATCH
     tails = ndtr(-np.abs(grade.scores))[:, None, None]
     quantiles = -np.sign(grade.scores)[:, None, None] * stdtrit(df, tails)
 
     def family(t: Floats, some: slice) -> tuple[Floats, Floats]:
         return t_density(t, df[:, some]), stdtr(df[:, some], t)
 
-    best = _highest(location, scale, on, quantiles, family, grade.nodes) * whole
+    best = chances_of_highest(location, scale, on, quantiles, family, grade.nodes) * whole
     return best.T.reshape(*shape, -1)
 
 
@@ -107,12 +107,12 @@ def highest_of_normals(
     leverage: Sequence[Any] | None = None,
 ) -> Floats:
     """The same with one variance. A mean moves by its `leverage` × sigma × one shared normal."""
-    (mean, size, on, lever, (total, q)), shape = _flat(
+    (mean, size, on, lever, (total, q)), shape = flattened(
         means, sizes, active, leverage or [0], [squares, df]
     )
     root = np.sqrt(np.where((total > 0) & (q > 0), total, np.nan))
-    mean, scale, whole = _usable(mean, root / np.sqrt(np.where(size > 0, size, np.nan)), on)
-    grade, q = _ONE_LOOK if whole.size == 1 else _BATCH, np.where(q > 0, q, 1)
+    mean, scale, whole = usable(mean, root / np.sqrt(np.where(size > 0, size, np.nan)), on)
+    grade, q = ONE_LOOK if whole.size == 1 else BATCH, np.where(q > 0, q, 1)
     lever = np.nan_to_num(lever * root)
     sigmas = zip(*hermegauss(grade.sigmas), strict=True)
     slopes = zip(*hermegauss(grade.slopes if leverage else 1), strict=True)
@@ -123,7 +123,9 @@ def highest_of_normals(
         mean * each + lever * slope for each, (_, (slope, _)) in zip(spread, mixed, strict=True)
     ]
     scale, on = np.tile(scale, len(mixed)), np.tile(on, len(mixed))
-    given = _highest(np.hstack(moved), scale, on, grade.scores[:, None, None], _normal, grade.nodes)
+    given = chances_of_highest(
+        np.hstack(moved), scale, on, grade.scores[:, None, None], _normal, grade.nodes
+    )
     weights = np.array([first * second for (_, first), (_, second) in mixed])
     best = weights @ given.reshape(len(mean), len(mixed), -1) / weights.sum()
     return np.asarray((best * whole).T.reshape(*shape, -1))

@@ -97,17 +97,19 @@ class RateParameter(Parameter):
         endpoint, rates = self.subject(context.question), self.rates(context)
         if len(arms) == 2:
             expected = round(float(rates[1].mean()) * to_come[1])
-            supposing = f"if {arms[1]} has the {expected:,} of {to_come[1]:,} expected of it, "
+            supposing = (
+                f"if the control goes as expected ({expected:,} of its next {to_come[1]:,}), "
+            )
         wins = winning_counts(self._claim(goal), rates, self._for_each_side(to_come), expected)
-        coming = f"the {to_come[0]:,} to come" + f" on {arms[0]}" * (len(arms) == 2)
+        coming = f"the next {to_come[0]:,}" + f" on {arms[0]}" * (len(arms) == 2)
         if not wins:
             takes = f"no result among {coming} would be enough"
         elif len(wins) == to_come[0] + 1:
             takes = f"any result among {coming} would do"
         elif goal.side == "above":
-            takes = f"it would take at least {wins[0]:,} more {endpoint} outcomes among {coming}"
+            takes = f'it takes at least {wins[0]:,} of {coming} to be "yes" for {endpoint}'
         else:
-            takes = f"it would take at most {wins[-1]:,} more {endpoint} outcomes among {coming}"
+            takes = f'at most {wins[-1]:,} of {coming} may be "yes" for {endpoint}'
         return capitalised(f"{supposing}{takes}.")
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import gammainc, gammaincc, gammainccinv, gammaincinv, gammaln, ndtr
 
 from ..basics import Floats
-from ..best_mean import _BATCH, _HEAVY_TAILS, _ONE_LOOK, _flat, _highest, _usable
+from ..best_mean import BATCH, HEAVY_TAILS, ONE_LOOK, chances_of_highest, flattened, usable
 from .hazards import Hazards
 
 #: Below this logarithm, a gamma's lower tail is its leading term to the last digit.
@@ -26,13 +26,13 @@ def _log_quantiles(shape: Floats, scores: Floats) -> Floats:
 
 def best_of_hazards(arms: Sequence[Hazards], active: Sequence[Any], sign: int) -> Floats:
     """The highest with a sign of 1, the lowest with -1. Batched, with the arms on the last axis."""
-    (shape, rate, on), batch = _flat(
+    (shape, rate, on), batch = flattened(
         [arm.shapes[..., 0] for arm in arms], [arm.rates[..., 0] for arm in arms], active
     )
     # The signed log hazard is a standard gamma's, shifted by the log of the rate.
     shift = -sign * np.log(np.where(rate > 0, rate, np.nan))
-    location, scale, whole = _usable(shift, np.ones(shape.shape), on)
-    grade = _HEAVY_TAILS if whole.size == 1 else _ONE_LOOK if shape.min() < 3 else _BATCH
+    location, scale, whole = usable(shift, np.ones(shape.shape), on)
+    grade = HEAVY_TAILS if whole.size == 1 else ONE_LOOK if shape.min() < 3 else BATCH
 
     def family(z: Floats, some: slice) -> tuple[Floats, Floats]:
         a, u = shape[:, some], np.minimum(sign * z, 100)
@@ -44,5 +44,5 @@ def best_of_hazards(arms: Sequence[Hazards], active: Sequence[Any], sign: int) -
         return np.exp(a * u - x - gammaln(a)), below
 
     quantiles = sign * _log_quantiles(shape, grade.scores)
-    best = _highest(location, scale, on, quantiles, family, grade.nodes) * whole
+    best = chances_of_highest(location, scale, on, quantiles, family, grade.nodes) * whole
     return best.T.reshape(*batch, -1)

@@ -46,7 +46,6 @@ def sketch_of(user: User, reading: Reading) -> Sketch:
     return sketch
 
 
-# Named so that it is routed with the designs, where it cannot delay a look.
 @app.task
 def draw(sketch_id: int) -> None:
     row = Sketch.objects.filter(pk=sketch_id)

@@ -14,6 +14,10 @@ _GROUPED = {
     ",": re.compile(r"[+-]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?", re.ASCII),
 }
 _EITHER = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}", re.ASCII)
+_IN_A_FILE = (
+    'Save it without marks between thousands, or give the column its decimal = "." or ","'
+    " under [columns]."
+)
 
 
 def _tidied(text: str) -> str:
@@ -36,7 +40,9 @@ def marks_in(texts: Iterable[str]) -> frozenset[DecimalMark]:
     return frozenset(filter(None, (_mark_of(_tidied(text)) for text in texts)))
 
 
-def decimal(text: str, marks: frozenset[DecimalMark], *, stated: bool = False) -> float:
+def decimal(
+    text: str, marks: frozenset[DecimalMark], *, stated: bool = False, remedy: str = _IN_A_FILE
+) -> float:
     """A number among others that use those marks. Only 1,234 and 1.234 depend on them.
 
     Such a mark is read as grouping thousands only if the decimal mark was `stated`.
@@ -47,10 +53,7 @@ def decimal(text: str, marks: frozenset[DecimalMark], *, stated: bool = False) -
         own: DecimalMark = "," if "," in plain else "."
         if not stated and (marks or {"."}) != {own}:
             both = plain.replace(own, ""), plain.replace(own, ".")
-            raise ValueError(
-                f'"{text}" could be {both[0]} or {both[1]}. Save it without marks between'
-                ' thousands, or give the column its decimal = "." or "," under [columns].'
-            )
+            raise ValueError(f'"{text}" could be {both[0]} or {both[1]}. {remedy}')
         mark = next(iter(marks), own)
     if mark:
         plain = plain.replace("." if mark == "," else ",", "").replace(",", ".")

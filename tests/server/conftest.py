@@ -1,9 +1,13 @@
 from collections import deque
+from datetime import timedelta
 
 import pytest
+import time_machine
 from django.db import transaction
+from django.utils import timezone
 
 from trialmon.background.celery import app
+from trialmon.background.sweeper import sweep
 
 
 @pytest.fixture(autouse=True)
@@ -29,3 +33,16 @@ def workers(db, monkeypatch):
 
     work.sent = sent
     return work
+
+
+@pytest.fixture
+def later(workers):
+    """Lets an hour pass, sweeps, and runs the workers."""
+    with time_machine.travel(timezone.now()) as clock:
+
+        def an_hour_later():
+            clock.shift(timedelta(hours=1))
+            sweep()
+            workers()
+
+        yield an_hour_later

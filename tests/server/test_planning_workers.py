@@ -3,11 +3,8 @@
 import random
 import signal
 import time
-from datetime import timedelta
 
 import pytest
-import time_machine
-from django.utils import timezone
 
 from tests.protocols import with_wayward
 from tests.server.cast import Cast
@@ -31,18 +28,6 @@ def cast(workers):
     workers()
     send(cast, "evaluate", **HOW)
     return cast
-
-
-@pytest.fixture
-def later(workers):
-    with time_machine.travel(timezone.now()) as clock:
-
-        def an_hour_later():
-            clock.shift(timedelta(hours=1))
-            sweep()
-            workers()
-
-        yield an_hour_later
 
 
 def assert_as_in_one_process(cast):

@@ -1,31 +1,14 @@
 """Lost messages, lost workers and a mail server that is down."""
 
-from datetime import timedelta
 
 import pytest
-import time_machine
 from django.core import mail
-from django.utils import timezone
 
 from tests.protocols import one_arm, treated, with_wayward
 from tests.server.cast import Cast
-from trialmon.background.sweeper import sweep
 from trialmon.looks import computing
 from trialmon.looks.models import Work
 from trialmon.looks.watching import Review, check_for_looks
-
-
-@pytest.fixture
-def later(workers):
-    """Lets an hour pass, sweeps, and runs the workers."""
-    with time_machine.travel(timezone.now()) as clock:
-
-        def an_hour_later():
-            clock.shift(timedelta(hours=1))
-            sweep()
-            workers()
-
-        yield an_hour_later
 
 
 @pytest.fixture

@@ -63,7 +63,7 @@ def tokens(request: HttpRequest) -> HttpResponse:
 @require_POST
 def revoke(request: HttpRequest, token_id: UUID) -> HttpResponse:
     user = signed_in(request)
-    token = get_object_or_404(user.tokens, public_id=token_id)
+    token = get_object_or_404(Token, user=user, public_id=token_id)
     revoke_token(user=user, token=token)
     messages.success(request, f"“{token}” is revoked, and no longer works.")
     return redirect("tokens")

@@ -56,7 +56,9 @@ def make_token(
 
 @transaction.atomic
 def revoke_token(*, user: User, token: Token) -> None:
-    if user.tokens.filter(pk=token.pk, revoked_at=None).update(revoked_at=timezone.now()):
+    if Token.objects.filter(user=user, pk=token.pk, revoked_at=None).update(
+        revoked_at=timezone.now()
+    ):
         _log(token, "Revoked")
 
 

@@ -143,27 +143,6 @@ class OutcomeForm(forms.Form):
         return facts | given
 
 
-class UploadForm(forms.Form):
-    file = forms.FileField(
-        label="Data file", widget=forms.FileInput(attrs={"accept": ".csv,.tsv,.txt"})
-    )
-    replay = forms.BooleanField(
-        label="Replay a finished trial",
-        required=False,
-        help_text="Hold every look that these data pass, as if they had come in one by one.",
-    )
-
-    def __init__(self, *args: Any, member: Member, **options: Any) -> None:
-        super().__init__(*args, **options)
-        if member.trial.batches or not member.can["manage"]:
-            del self.fields["replay"]
-
-
-class ConfirmUploadForm(forms.Form):
-    seen = forms.CharField(widget=forms.HiddenInput, required=False)
-    reason = reason_field()
-
-
 def _figure_field(figure: TallyField, whose: str) -> forms.Field:
     label = f"{whose}: {figure.label.lower()}"
     kind = forms.IntegerField if figure.kind == "count" else forms.FloatField

@@ -54,8 +54,10 @@ def _in_words(entry: AdverseEventEntry) -> str:
     return words + ", reported in error" * entry.in_error
 
 
-def _compare(proposal: Proposal, entry: AdverseEventEntry) -> None:
-    if (before := entry.supersedes) is None:
+def _compare(
+    proposal: Proposal, before: AdverseEventEntry | None, entry: AdverseEventEntry
+) -> None:
+    if before is None:
         proposal.additions["new adverse event"] += 1
     elif _in_words(before).casefold() == _in_words(entry).casefold():
         return
@@ -72,7 +74,7 @@ def _propose(member: Member, events: Sequence[AdverseEvent], **only: str) -> Pro
     for event in events:
         before = logged.get(event.key)
         if not (before and before.in_error):
-            _compare(proposal, _entry(event, before))
+            _compare(proposal, before, _entry(event, before))
     return proposal
 
 
@@ -109,7 +111,7 @@ def correct(
             raise Refusal("Another entry has this term on this date. Mark one of them as an error.")
         proposed, entry = Proposal(), _entry(event if in_error else _checked(member, event), before)
         entry.in_error = in_error
-        _compare(proposed, entry)
+        _compare(proposed, before, entry)
         return proposed
 
     return record(member, proposal, reason=reason)

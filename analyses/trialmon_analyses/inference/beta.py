@@ -25,7 +25,8 @@ def highest_density(a: float, b: float, level: float, *, odds: bool = False) -> 
         raise ValueError("This density is highest at both ends, so that region is no interval.")
 
     def ends(below: float) -> tuple[float, float]:
-        return betaincinv(a, b, below), betainccinv(a, b, max(1 - level - below, 0))
+        above = max(1 - level - below, 0)
+        return float(betaincinv(a, b, below)), float(betainccinv(a, b, above))
 
     def past(below: float) -> bool:
         low, high = (xlogy(power_p, p) + xlog1py(power_q, -p) for p in ends(below))
@@ -56,9 +57,11 @@ def shapes_with_quantiles(
     # With the first quantile held, a larger b narrows the beta and so raises the other tail.
     least, most = SHAPE_LIMITS
     log_b = turning_point(
-        lambda log_b: betainc(*shapes(log_b), high) > below_high, math.log(least), math.log(most)
+        lambda log_b: float(betainc(*shapes(log_b), high)) > below_high,
+        math.log(least),
+        math.log(most),
     )
     a, b = shapes(log_b)
-    if not (least <= a <= most and abs(betainc(a, b, high) - below_high) < 1e-7):
+    if not (least <= a <= most and abs(float(betainc(a, b, high)) - below_high) < 1e-7):
         raise ValueError(f"No beta with shapes from {least} to {most:,.0f} has these quantiles.")
     return a, b

@@ -83,6 +83,8 @@ def pascal(successes: int, rate: float, longest: int) -> Masses:
 def beta_pascal(successes: int, a: float, b: float, longest: int) -> Masses:
     """The same when the rate is Beta(a, b)."""
     failures = np.arange(longest - successes + 1)
-    logs = log_beta(np.array(a + successes), b + failures) - log_beta(np.array(a), np.array(b))
+    logs = log_beta(np.array(a + successes), np.asarray(b + failures, float)) - log_beta(
+        np.array(a), np.array(b)
+    )
     orders = log_choose(failures + successes - 1, failures)
     return Masses(successes, np.exp(logs + orders), endless=True)

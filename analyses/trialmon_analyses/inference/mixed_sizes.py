@@ -61,7 +61,8 @@ def _plan(cells: Counts, tables: Counts) -> tuple[float, list[Counts]]:
     rows, columns = widths.tolist()
     cost = _GRID + _WEIGHT * float(distinct @ widths) + _GATHER * tables.size * columns
     cost += rows * columns * (_CELL + _PRODUCT * distinct[0])
-    plans = [(alone, [])] + [(cost, [tables])] * (max(rows, columns) <= _WIDEST)
+    plans: list[tuple[float, list[Counts]]] = [(alone, [])]
+    plans += [(cost, [tables])] * (max(rows, columns) <= _WIDEST)
     if cost > 3 * _GRID:
         widest = spans.argmax()
         lower = own[widest] < least[widest] + spans[widest] // 2

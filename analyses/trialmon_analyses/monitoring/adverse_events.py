@@ -23,7 +23,7 @@ class AdverseEvent:
     identity: str = ""
 
     @property
-    def key(self) -> tuple[str, str, date]:
+    def key(self) -> tuple[str, str, object]:
         """Two reports of one term for one participant on one day are of the same event."""
         return self.participant.casefold(), self.term.casefold(), self.date
 

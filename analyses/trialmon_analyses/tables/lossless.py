@@ -13,7 +13,7 @@ import numpy as np
 
 #: By NumPy's letter for each kind of array.
 _KINDS = {"b": "flags", "i": "counts", "u": "counts", "f": "numbers", "M": "dates"}
-_TYPES = {
+_TYPES: dict[str, Any] = {
     "flags": bool,
     "counts": np.int64,
     "numbers": float,

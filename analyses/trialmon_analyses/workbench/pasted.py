@@ -3,14 +3,12 @@
 import re
 
 from ..methods import Sample
+from ..numerals import DecimalMark, decimal
 
 MAX_CHARACTERS = 200_000
 MAX_VALUES = 10_000
 
-_PLAIN = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d{1,3})?", re.ASCII)
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?", re.ASCII)
-_EITHER = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}%?", re.ASCII)
-_SPACED = re.compile(r"[+-]?[1-9]\d{0,2}( \d{3})+([.,]\d+)?", re.ASCII)
 _BRACKETS = re.compile(r"(?:c|beta)?[(\[](.*)[)\]]", re.IGNORECASE | re.DOTALL)
 # A heading or label is dropped, so a missing or mistyped number must not pass for one.
 _LABEL = re.compile(r'"?(?!(n/?a|nan|null|inf|missing|[ol][\d.,]+)$)[^\W\d]', re.IGNORECASE)
@@ -31,15 +29,10 @@ def _quoted(text: str) -> str:
 
 
 def _decimal(text: str, comma_is_decimal: bool) -> float:
-    plain = text.replace(" ", "") if _SPACED.fullmatch(text) else text
-    if _EITHER.fullmatch(text) and not comma_is_decimal:
-        both = text.replace(",", ""), text.replace(",", ".")
-        raise ValueError(f"{_quoted(text)} could be {both[0]} or {both[1]}. Write one of those.")
-    is_grouped = _GROUPED.fullmatch(text) and not _EITHER.fullmatch(text)
-    plain = plain.replace(",", "" if is_grouped else ".")
-    if not _PLAIN.fullmatch(plain):
-        raise ValueError(f"{_quoted(text)} is not a number." if text else "A value is missing.")
-    return float(plain)
+    if not text:
+        raise ValueError("A value is missing.")
+    marks: frozenset[DecimalMark] = frozenset({","} if comma_is_decimal and "," in text else ())
+    return decimal(text, marks, remedy="Write one of those.")
 
 
 def number(text: str, comma_is_decimal: bool = False) -> float:

@@ -16,9 +16,8 @@ from numpy.polynomial.legendre import leggauss
 from scipy.special import ndtri
 
 from ..basics import Counts, Flags, Floats, Side
-from .posterior import Posterior
 from .ratio import HazardRatio
-from .summaries import Summary
+from .summaries import Profiled, Summary
 
 _NODES, _WEIGHTS = leggauss(10)
 _SCORES = np.array([-7.0, -3.0, 0.0, 3.0, 7.0])
@@ -68,7 +67,7 @@ class _Curve:
 
 
 @dataclass(frozen=True, eq=False)
-class Contrast(Posterior):
+class Contrast(Profiled):
     """Each arm has its own hazards here: nothing is assumed proportional."""
 
     arm: Summary
@@ -143,14 +142,7 @@ class Contrast(Posterior):
         arm, control = self.arm.hazards, self.control.hazards
         if x == self.no_effect and not arm.breaks and not control.breaks:
             return HazardRatio(control, arm).tail(1, side)
-        return np.asarray(self._all(x)[int(side == "above")])
-
-    def _density(self, x: Floats) -> Floats:
-        return np.asarray(self._all(x)[2])
-
-    def _profile(self, x: Floats) -> tuple[Floats, Floats, Floats]:
-        below, above, density = self._all(x).reshape(3, -1)
-        return below, above, density
+        return super()._tail(x, side)
 
     def _rough_quantile(self, p: Floats) -> Floats:
         scores = ndtri(p) * (0.7 if self.arm.rises else -0.7)

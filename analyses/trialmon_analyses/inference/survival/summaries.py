@@ -17,8 +17,26 @@ from .posterior import Posterior
 _LOG_LOG_2 = math.log(math.log(2))
 
 
+class Profiled(Posterior):
+    """A posterior whose tails and density come from one calculation."""
+
+    @abstractmethod
+    def _all(self, x: float | Floats) -> Floats:
+        """The mass below x, the mass above it and the density, on the first axis."""
+
+    def _tail(self, x: float, side: Side) -> Floats:
+        return np.asarray(self._all(x)[int(side == "above")])
+
+    def _density(self, x: Floats) -> Floats:
+        return np.asarray(self._all(x)[2])
+
+    def _profile(self, x: Floats) -> tuple[Floats, Floats, Floats]:
+        below, above, density = self._all(x).reshape(3, -1)
+        return below, above, density
+
+
 @dataclass(frozen=True, eq=False)
-class Summary(Posterior):
+class Summary(Profiled):
     """A function of one arm's hazards, worked with on a log scale v that covers the whole line."""
 
     hazards: Hazards
@@ -70,16 +88,6 @@ class Summary(Posterior):
         below, above, density = self.on_scale(entries, v)
         found = [below, above, density * slope] if self.rises else [above, below, density * slope]
         return np.where(self.proper.ravel()[entries], found, np.nan).reshape(3, *shape)
-
-    def _tail(self, x: float, side: Side) -> Floats:
-        return np.asarray(self._all(x)[int(side == "above")])
-
-    def _density(self, x: Floats) -> Floats:
-        return np.asarray(self._all(x)[2])
-
-    def _profile(self, x: Floats) -> tuple[Floats, Floats, Floats]:
-        below, above, density = self._all(x).reshape(3, -1)
-        return below, above, density
 
     def _rough_quantile(self, p: Floats) -> Floats:
         from_middle = np.sign(p - 0.5) * (1 if self.rises else -1)

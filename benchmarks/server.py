@@ -35,7 +35,7 @@ def _replay(user: Statistician) -> Iterator[Row]:
     trial, data = user.open_trial(example("stroke")), _stroke_rows(20_000, ids=False)
 
     def replay() -> None:
-        user.post(f"{trial}upload/", data, replay="on")
+        user.upload(trial, data, replay="on")
         user.wait_for("/alerts/", "Replay of 20 looks")
 
     yield Row("Upload 20,000 rows and replay their 20 looks", _once(replay), "budget", 10)
@@ -55,7 +55,7 @@ def _alert(user: Statistician, size: int) -> Row:
     title = f"Alert at {size}"
     plan = ("every = 1000\nfinal = 20000", f"at = [{size}, {2 * size}]"), ("at = [20000]", "")
     trial = user.open_trial(example("stroke", ('title = "', f'title = "{title} '), *plan))
-    user.post(f"{trial}upload/", _stroke_rows(size - 1, ids=True) + b"\nlast,1,Y,")
+    user.upload(trial, _stroke_rows(size - 1, ids=True) + b"\nlast,1,Y,")
     user.wait_for(trial, "No look has been held")
 
     def complete_the_look() -> None:

@@ -79,7 +79,8 @@ class Visitor:
     def upload(self, trial, text):
         part = 'Content-Disposition: form-data; name="file"; filename="data.csv"'
         body = f"--edge\r\n{part}\r\n\r\n{text}\r\n--edge--\r\n".encode()
-        self.post(f"{trial}upload/", body, "multipart/form-data; boundary=edge")
+        preview = self.post(f"{trial}upload/", body, "multipart/form-data; boundary=edge")
+        self.post(preview, seen="")
 
     def enrol(self, trial, participant):
         return self.post(f"{trial}enrol/", participant=participant, eligible="on")

@@ -28,6 +28,16 @@ class Statistician:
         response = self.session.post(self.url + path, data, files=files, allow_redirects=False)
         return response.headers["Location"]
 
+    def upload(self, trial: str, file: bytes, **fields: object) -> None:
+        """Send a file, wait for its preview, and store it."""
+        path = self.post(f"{trial}upload/", file, **fields)
+        self._wait_for_worker(path)
+        self.post(path, seen="")
+        self._wait_for_worker(path)
+
+    def _wait_for_worker(self, upload: str) -> None:
+        self.wait_for(f"{upload}progress/", '"at_work": false')
+
     def open_trial(self, protocol: str) -> str:
         return self.post(self.post("/trials/new/", text=protocol), seen=1)
 

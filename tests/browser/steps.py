@@ -31,3 +31,5 @@ def upload(page, data_file, *, replay=False):
     if replay:
         page.get_by_label("Replay a finished trial").check()
     page.get_by_role("button", name="Upload").click()
+    page.get_by_role("button", name="Store the file").click()
+    page.get_by_text("Recorded.").wait_for()

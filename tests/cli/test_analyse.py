@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from tests.protocols import EXAMPLES, one_arm, treated
+from tests.protocols import EXAMPLES, example, one_arm, treated
 from trialmon.cli import main
 
 
@@ -59,3 +59,20 @@ def test_a_missing_file_is_named(capsys):
 def test_analysing_loads_no_django():
     code = "import sys, trialmon.cli.analyse; print('django' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
+
+
+def test_options_pick_rows_and_join_a_randomisation_list(tmp_path, capsys):
+    files = {
+        "protocol.toml": example("five-looks") + '[columns]\nrandomisation_list = "list.csv"',
+        "data.csv": "participant,visit,response\na,1,0\na,2,1\nb,2,0\nc,2,1",
+        "list.csv": "participant,arm\na,new\nb,standard\nc,new\nd,standard",
+        "other.csv": "participant,arm\na,standard\nb,new\nc,standard",
+    }
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    protocol, data, _, other = (str(tmp_path / name) for name in files)
+    for more, events in [([], [2, 0]), (["--randomisation-list", other], [0, 2])]:
+        assert main(["analyse", protocol, data, "--filter", "visit = 2", "--json", *more]) == 0
+        told = json.loads(capsys.readouterr().out)
+        assert [arm["events"] for arm in told["looks"][0]["totals"]["response"].values()] == events
+        assert told["notes"] == ["The filter leaves out 1 of 4 rows."]

@@ -2,10 +2,9 @@ import random
 from datetime import date
 
 import pytest
-from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import IntegrityError, transaction
 
-from tests.protocols import alternating, as_csv, example, one_arm, treated
+from tests.protocols import as_csv, one_arm, treated
 from tests.server.cast import Cast
 from trialmon.ledger import actions
 from trialmon.ledger.models import Batch, Enrolment, Outcome
@@ -16,11 +15,6 @@ from trialmon_analyses.monitoring.records import State
 from trialmon_analyses.problems import Refusal
 
 TOTALS = one_arm(trial='entry = "totals"')
-
-
-def send(cast, data):
-    file = SimpleUploadedFile("data.csv", data)
-    return cast.client().post(cast.url("upload"), {"file": file}, follow=True)
 
 
 def outcome(cast, name, state, value=0.0, **more):
@@ -41,36 +35,6 @@ def test_the_database_refuses_to_change_or_delete_a_row(table):
         table.objects.update(trial=cast.trial)
     with pytest.raises(IntegrityError, match="append-only"), transaction.atomic():
         table.objects.all()._raw_delete("default")
-
-
-def test_a_file_with_one_bad_row_stores_nothing():
-    cast = Cast.of(one_arm())
-    assert "Row 4" in send(cast, treated("10?1")).text
-    assert (cast.trial.batches, Enrolment.objects.count()) == (0, 0)
-
-
-def test_the_same_file_twice_changes_nothing():
-    cast = Cast.of(one_arm())
-    send(cast, treated("10.x"))
-    assert "Nothing new" in send(cast, treated("10.x")).text
-    assert cast.trial.batches == 1
-
-
-def test_swapped_arms_are_listed_before_anything_is_stored():
-    cast = Cast.of(example("five-looks"))
-    rows = alternating(new="1" * 15 + "0" * 5, standard="1" * 8 + "0" * 12)
-    send(cast, as_csv(rows))
-    other = {"new": "standard", "standard": "new"}
-    shown = send(cast, as_csv([(name, other[arm], result) for name, arm, result in rows]))
-    assert "40 changed arms" in shown.text
-    assert shown.text.count("<td>changed arm</td>") == 40
-    url, seen = shown.request["PATH_INFO"], shown.context["proposal"].fingerprint
-    for refused in [{"seen": seen}, {"seen": "other changes", "reason": "Swapped at export"}]:
-        cast.client().post(url, refused)
-        assert cast.trial.batches == 1
-    cast.client().post(url, {"seen": seen, "reason": "Swapped at export"})
-    assert Enrolment.objects.current(cast.trial).get(key="new-1").arm == "standard"
-    assert Enrolment.objects.count() == 80
 
 
 def test_ids_that_lost_their_zeros_are_not_enrolled_again():

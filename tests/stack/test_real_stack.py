@@ -37,11 +37,11 @@ def test_a_trial_on_postgresql_and_redis_with_a_plugin_that_hangs(
     with demo_server(tmp_path, **settings) as server:
         user = Statistician(server)
         trial = user.open_trial(with_wayward("hang"))
-        user.post(f"{trial}upload/", treated("1110000"))
+        user.upload(trial, treated("1110000"))
         user.wait_for(trial, "Not evaluated")
         assert "gave no answer within 6 seconds" in user.get(trial)
         assert "0.3633" in user.get(trial)
-        user.post(f"{trial}upload/", treated("1110000" + "1" * 33))
+        user.upload(trial, treated("1110000" + "1" * 33))
         user.wait_for("/alerts/", "Final look: Success")
         assert len(processes_on(tmp_path / "data")) > 2
     assert server.process.returncode == 0

@@ -1,4 +1,4 @@
-"""The questions about a file. Answering one may raise others, so they are built with the answers."""
+"""The questions about a file. An answer may raise more, so they are built with the answers."""
 
 import hashlib
 import re
@@ -24,6 +24,11 @@ FROM_LIST = "(from the list)"
 _ORDERS = {"day_first": "Day first: 31/12/2024", "month_first": "Month first: 12/31/2024"}
 _MARKS = {".": "A point: 1,234 is over a thousand", ",": "A comma: 1.234 is over a thousand"}
 _INSTANCES = {"": "There is only one", "first": "The first", "last": "The last"}
+_REPEATS = {
+    "": "Is a mistake, unless the rows are the same",
+    "one_person": "Is one person",
+    "different_people": "Belongs to different people",
+}
 _FORMS = {"": "Are pending", "read": "Are read as they stand"}
 _UNKNOWN = {PENDING: "Not known yet", LOST: "Lost to follow-up"}
 
@@ -85,7 +90,7 @@ class Questions:
         self, name: str, label: str, options: dict[str, str], now: Any, **more: Any
     ) -> Question:
         """An answer is needed unless a blank one is among the options."""
-        answer = self.sent.get(name, now or "")
+        answer = self.sent.get(name, now or "").replace("\0", "")
         self.all_seen &= name in self.sent
         if options and answer not in options:
             answer = ""
@@ -168,6 +173,10 @@ class Questions:
                 name, label = _name(slot.name, column), f"Dates in {column} have the"
                 question.more.append(self.ask(name, label, options, get(self.keys, order)))
                 put(self.keys, order, question.more[0].answer)
+        is_long = self.survey.redcap_events or self.survey.redcap_repeats
+        repeats = found.distinct < self.survey.rows and not is_long
+        if slot.path[0] == "participant" and repeats and self.upload.kind == Kind.DATA:
+            question.more.append(self.set(("repeated_ids",), "An id on several rows", _REPEATS))
         if slot.meanings:
             values = found.values if slot.kind == "codes" else found.words
             question.values = self._meanings(slot, column, found, values)

@@ -96,7 +96,7 @@ def _of_endpoint(protocol: Protocol, name: str) -> Iterator[Slot]:
 
 def _of_time_to_event(name: str, label: str, time: str, status: str) -> Iterator[Slot]:
     unknown = {PENDING: (name, "pending"), LOST: (name, "lost")}
-    hints = ("aval", "(fu ?)?time|days|tstop")
+    hints: tuple[str, ...] = ("aval", "(fu ?)?time|days|tstop")
     yield Slot(label, (name, "time"), "number", hints, time, meanings=unknown)
     statuses = {"event": (name, "event", "yes"), "no event so far": (name, "event", "no")}
     meanings = statuses | unknown | {LOST: (name, "event", "lost")}
@@ -116,7 +116,7 @@ def slots(member: Member, kind: str, *, replay: bool = False) -> Iterator[Slot]:
         yield Slot("Date", ("date", "column"), "date", (".*date.*|as of",), "date", True)
         yield from [_arm(protocol, required=True)] * several
         return
-    hints = (*_IDS, "patient|subject", "rownames")
+    hints: tuple[str, ...] = (*_IDS, "patient|subject", "rownames")
     yield Slot(
         "Participant id", ("participant", "column"), "text", hints, "participant", not replay
     )

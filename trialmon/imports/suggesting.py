@@ -86,6 +86,9 @@ def with_suggestions(
             put(keys, each.path, time)
         put(keys, each.path, column := in_file(get(keys, each.path) or each.default))
         free.pop(column, None)
+        # Another column may be coded the other way round.
+        for path in each.meanings.values() if each.kind == "codes" and not column else ():
+            put(keys, path, None)
     lacking = [each for each in wanted if not get(keys, each.path)]
     mapped = {each.endpoint for each in wanted if each not in lacking}
     # Where the mapping fits, an optional column was left out on purpose.

@@ -1,5 +1,6 @@
 import csv
 import re
+from typing import Any
 from uuid import UUID
 
 from django.contrib import messages
@@ -10,7 +11,6 @@ from django.views.decorators.http import require_POST
 from trialmon.access.roles import Permission
 from trialmon.ledger.mappings import arms_for, mappings_for
 from trialmon.ledger.models import Kind
-from trialmon.ledger.participants import without_arm
 from trialmon.trials.models import Member
 from trialmon.trials.pages import back_to, page, trial_page
 from trialmon.ui.forms import bound, refusals_as_messages, refusals_on
@@ -26,7 +26,6 @@ from .questions import Questions
 
 State = Upload.State
 PROBLEMS_SHOWN = 100
-WAITING_SHOWN = 20
 #: Where a spreadsheet could start a cell, and so a formula.
 _BEFORE_A_FORMULA = re.compile(r'(^|(?<=[;\t\r\n]))(?=[\s"]*[-=+@\uff0d\uff1d\uff0b\uff20])')
 
@@ -45,15 +44,12 @@ def upload(request: HttpRequest, member: Member) -> HttpResponse:
             begun = actions.begin(member=member, data=file.read(MAX_FILE_BYTES + 1), **about)
             return back_to("confirm-upload", member, begun.public_id)
     unfinished = actions.uploads_of(member).exclude(state=State.STORED)
-    waiting = without_arm(member.trial).order_by("key").values_list("participant", flat=True)
     context = {
         "form": form,
         "columns": expected_columns(next(mappings_for(member, Kind.DATA)), arms_for(member)),
         "unfinished": unfinished.exclude(preview__is_news=False, preview__isnull=False).only(
             "public_id", "name", "state", "uploaded_at"
         ),
-        "without_arm": 0 if member.site else waiting.count(),
-        "waiting": waiting[:WAITING_SHOWN],
     }
     return page(request, member, "imports/upload.html", **context)
 
@@ -70,7 +66,7 @@ def _questions(request: HttpRequest, member: Member, upload: Upload) -> HttpResp
     problems = actions.problems_of(upload)
     questions = Questions(member, upload, request.POST)
     if request.method == "POST":
-        given = {"member": member, "upload": upload, "columns": questions.keys}
+        given: dict[str, Any] = {"member": member, "upload": upload, "columns": questions.keys}
         try:
             if "refresh" in request.POST or not questions.all_seen:
                 return _onward(request, member, actions.ask(**given))
@@ -99,7 +95,8 @@ def confirm_upload(request: HttpRequest, member: Member, upload_id: UUID) -> Htt
         with refusals_as_messages(request):
             actions.ask(member=member, upload=upload)
         return _onward(request, member, upload)
-    if form.is_valid():
+    # A second click on Preview must not pass for a confirmation.
+    if "seen" in request.POST and form.is_valid():
         with refusals_on(form):
             stored = actions.store(member=member, upload=upload, **form.cleaned_data)
             return _onward(request, member, stored)

@@ -13,9 +13,8 @@ from django.utils import timezone
 from trialmon.ledger.batches import Proposal
 from trialmon.ledger.mappings import arms_for, mappings_for
 from trialmon.ledger.uploads import File, UnseenChanges
-from trialmon_analyses.monitoring.protocol.columns import Columns
 from trialmon_analyses.problems import Refusal
-from trialmon_analyses.tables.mapping import as_keys
+from trialmon_analyses.tables.mapping import as_keys, mapped
 from trialmon_analyses.tables.sheet import Unmapped
 from trialmon_analyses.tables.survey import survey
 
@@ -79,9 +78,10 @@ class Job:
         self.progress("Looking at the columns", 0)
         if keys is None:
             keys = as_keys(next(mappings_for(member, kind)).columns)
-        source = Columns.model_validate({key: keys[key] for key in SOURCE if key in keys})
+        protocol = member.trial.protocol
+        source = mapped(protocol, {key: keys[key] for key in SOURCE if key in keys}).columns
         likely = likely_headings(member, kind, keys)
-        found = survey(member.trial.protocol, file.data, source, likely, arms_for(member))
+        found = survey(protocol, file.data, source, likely, arms_for(member))
         self.update(
             state=State.ASKING,
             survey=found.model_dump(mode="json"),

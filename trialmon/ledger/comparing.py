@@ -33,7 +33,11 @@ def _enrolled(trial: Trial) -> dict[str, PlainEnrolment]:
     """Each as the row that would supersede it."""
     rows = Enrolment.objects.current(trial).annotate(text=Cast("groups", TextField()))
     found = rows.values_list(*PlainEnrolment._fields[:-2], "text", "id")
-    return {row[1]: PlainEnrolment._make(row) for row in found.iterator(AT_ONCE)}
+    once = cache(lambda value: value)  # most people share their arm, site and date with many
+    return {
+        key: PlainEnrolment._make((name, key, *map(once, facts), row_id))
+        for name, key, *facts, row_id in found.iterator(AT_ONCE)
+    }
 
 
 class Comparison:
@@ -181,7 +185,7 @@ def propose_file(member: Member, file: Participants, progress: Progress) -> Prop
 def propose_list(member: Member, arms: Mapping[str, int], progress: Progress) -> Proposal:
     """A list may run ahead of enrolment, so it enrols nobody. It gives arms to those enrolled."""
     comparison, names = Comparison(member, list(map(key_of, arms)), progress), {}
-    listed = {}
+    listed: dict[str, tuple[str, int | None]] = {}
     rows = ListedArm.objects.current(member.trial).values_list("key", "participant", "arm", "id")
     for key, name, arm, row_id in rows:
         names[key], listed[key] = name, (arm, row_id)

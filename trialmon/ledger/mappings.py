@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import Any
 
 from trialmon.access.roles import Permission
 from trialmon.trials.models import Member
@@ -22,7 +23,7 @@ def arms_for(member: Member) -> Arms:
     return "optional" if elsewhere else "needed"
 
 
-def _whose(member: Member, kind: str) -> dict[str, object]:
+def _whose(member: Member, kind: str) -> dict[str, Any]:
     """Never shared between roles: the codes of the arms would unblind a data manager's file."""
     return {"trial": member.trial, "role": member.role, "site": member.site, "kind": kind}
 

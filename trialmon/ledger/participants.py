@@ -19,7 +19,7 @@ from trialmon_analyses.problems import Problem, refuse_if_any
 from .batches import Change, Proposal
 from .models import Enrolment, ListedArm, Outcome
 
-#: Up to this many participants are fetched by their ids; past it, the whole trial is.
+#: Up to this many participants are worth fetching by their ids, in place of the whole trial.
 FEW = 100
 #: Sent with `trial` and `people` when new arms are proposed for them. A receiver may refuse.
 arms_changing = Signal()

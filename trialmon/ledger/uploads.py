@@ -9,7 +9,7 @@ from typing import Any
 from django.db import transaction
 
 from trialmon.access.roles import Permission
-from trialmon.trials.models import Member
+from trialmon.trials.models import Member, ProtocolVersion
 from trialmon_analyses.allocation import NO_ARM
 from trialmon_analyses.monitoring import Protocol
 from trialmon_analyses.monitoring.look import nothing_to_replay
@@ -112,7 +112,7 @@ class File:
             if self.replay:
                 _refuse_unless_replayable(protocol, file)
             compare = partial(propose_file, member, file, self.progress)
-        return Checked(self, protocol, notes, compare)
+        return Checked(self, member.trial.in_force, protocol, notes, compare)
 
 
 @dataclass(frozen=True)
@@ -120,6 +120,7 @@ class Checked:
     """A file with no problem in itself."""
 
     file: File
+    version: ProtocolVersion
     #: With the mapping that it was read by.
     protocol: Protocol
     notes: list[str]
@@ -161,6 +162,8 @@ class Checked:
             raise UnseenChanges(proposal)
 
         def if_current() -> Proposal:
+            if trial.in_force != self.version:
+                raise Refusal("The protocol was amended meanwhile. Send the file again.")
             if trial.batches != basis:
                 raise _Overtaken
             return proposal

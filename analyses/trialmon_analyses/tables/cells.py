@@ -1,6 +1,7 @@
 """Cells as codes, counts and dates. Each distinct value is read once; faults are kept by row."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import date
@@ -42,7 +43,7 @@ def _label(text: str, *, whole: bool) -> str:
         if int(short[2]) > max(len(short[1] or ""), 10):
             raise ValueError(f'A spreadsheet has cut this short, to "{text}". Save it as text.')
         return code_of(text)
-    return code_of(text) if whole else " ".join(text.split())
+    return code_of(text) if whole else " ".join(unicodedata.normalize("NFC", text).split())
 
 
 @dataclass

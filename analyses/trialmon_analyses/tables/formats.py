@@ -74,7 +74,9 @@ def unpack(data: bytes, kind: str, sheet: str, *, labels: bool) -> Unpacked:
             env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
         )
     except subprocess.SubprocessError as error:
-        if re.search(rb"memory allocation|MemoryError", getattr(error, "stderr", None) or b""):
+        if re.search(
+            rb"Cell limit|memory allocation|MemoryError", getattr(error, "stderr", None) or b""
+        ):
             raise past_limit("cells") from None
         raise Refusal(_DAMAGED) from None
     found = marshal.loads(done.stdout)

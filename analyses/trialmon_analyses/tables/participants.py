@@ -1,6 +1,6 @@
 """A file with a row for each participant."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from datetime import date
 from typing import Any, Literal
 
@@ -9,15 +9,16 @@ import numpy as np
 from ..allocation import NO_ARM
 from ..monitoring.protocol import DateColumn, Protocol
 from ..monitoring.records import DAYS, Outcomes, Participants, State
-from ..phrasing import listed
+from ..phrasing import counted, listed
 from .blinding import without_arms
 from .cells import BLANKS, Cells
 from .outcomes import reader_of
 from .redcap import Export, with_arms
-from .sheet import Sheet, chosen_sheet, filtered, plain, sheets_in, well_formed
+from .sheet import Sheet, chosen_sheet, code_of, filtered, plain, sheets_in, well_formed
 
 #: Whether a file must have arms, may have them, or must not show the reader any that it has.
 Arms = Literal["needed", "optional", "hidden"]
+_SUMMARIES = frozenset({"total", "totals", "total:", "grand total", "sum", "mean", "average"})
 
 
 def facts_of(protocol: Protocol, *, need_ids: bool, arms: Arms) -> Iterator[tuple[str, bool]]:
@@ -62,6 +63,8 @@ def ids_in(cells: Cells, column: str) -> list[Any]:
         if name is not None and name.casefold() in BLANKS:
             cells.fault(row, column, "The participant has no id.")
             ids[row] = None
+        elif name and name.casefold() in _SUMMARIES:
+            cells.fault(row, column, f'"{name}" is a summary, and no participant. Delete the row.')
     return ids
 
 
@@ -71,17 +74,48 @@ def _names_in(cells: Cells, column: str) -> list[str | None]:
     return ["" if name in blanks else name for name in names] if blanks else names
 
 
-def first_rows(cells: Cells, ids: list[Any], facts: dict[str, list[Any]]) -> list[int]:
-    """One row for each participant. Their other rows must say the same."""
+def _told_apart(sheet: Sheet, ids: list[Any], notes: list[str]) -> list[Any]:
+    """The second person with the id 12 is "12 (2)". A row that is repeated whole is no one new."""
+    people: dict[str, dict[tuple[str, ...], int]] = {}
+    named = []
+    for name, row in zip(ids, sheet.rows, strict=True):
+        rows = people.setdefault(name.casefold(), {}) if name else {}
+        place = rows.setdefault(tuple(map(code_of, row)), len(rows) + 1)
+        named.append(name if place == 1 else f"{name:.90} ({place})")
+    if renamed := [new for new, old in zip(named, ids, strict=True) if new != old]:
+        notes.append(f"Some who share an id are read as different people: {listed(renamed[:10])}.")
+    return named
+
+
+def first_rows(
+    cells: Cells, ids: list[Any], facts: dict[str, list[Any]], *, read: Collection[str] = ()
+) -> list[int]:
+    """One row for each participant. Their other rows must say the same.
+
+    Given the columns that were `read`, they must in the rest too, or they may be two people.
+    """
     first: dict[str, int] = {}
     faulty = {number for number, _ in cells.faults}
-    numbers = cells.sheet.numbers
+    sheet, numbers = cells.sheet, cells.sheet.numbers
+    known = {index for name in read for index in sheet.positions(name)}
+
+    def others(row: int, earlier: int) -> Iterator[str]:
+        pairs = zip(sheet.header, sheet.rows[row], sheet.rows[earlier], strict=False)
+        for index, (name, *texts) in enumerate(pairs):
+            if name.strip() and index not in known and len(set(map(code_of, texts))) > 1:
+                yield name.strip()
+
     for row, name in enumerate(ids):
         if name is None or (earlier := first.setdefault(name.casefold(), row)) == row:
             continue
-        differing = [what for what, values in facts.items() if values[row] != values[earlier]]
-        if differing and not faulty & {numbers[row], numbers[earlier]}:
-            cause = f"{name} is also on row {numbers[earlier]}, with another {listed(differing)}."
+        if faulty & {numbers[row], numbers[earlier]}:
+            continue
+        also = f"{name} is also on row {numbers[earlier]}, with another"
+        if differing := [what for what, each in facts.items() if each[row] != each[earlier]]:
+            cells.fault(row, "", f"{also} {listed(differing)}.")
+        elif read and (other := next(others(row, earlier), None)):
+            choice = 'repeated_ids = "one_person" or "different_people"'
+            cause = f'{also} "{other}". Filter the rows, or say who they are: {choice}.'
             cells.fault(row, "", cause)
     return list(first.values())
 
@@ -140,6 +174,8 @@ def read_participants(
     ids: list[Any] = [str(number) for number in range(1, len(cells.sheet.rows) + 1)]
     if sheet.has(id_column):
         ids = ids_in(cells, id_column)
+    if columns.repeated_ids == "different_people":
+        ids = _told_apart(cells.sheet, ids, notes)
     on_arms, sites = _arms_in(cells, arms), _names_in(cells, columns.site.column or "site")
     groups = {name: _names_in(cells, column) for name, column in columns.groups.items()}
     enrolled = cells.dates(columns.enrolled, "enrolled")
@@ -152,7 +188,9 @@ def read_participants(
     facts: dict[str, list[Any]] = {"arm": on_arms, "site": sites, "date of enrolment": enrolled}
     facts |= {f"{name} outcome": each for name, each in outcomes.items()}
     facts |= {f"{name} date": each for name, each in dated.items()}
-    kept = first_rows(cells, ids, groups | facts)
+    kept = first_rows(cells, ids, groups | facts, read=() if columns.repeated_ids else expected)
+    if repeats := len(ids) - len(kept):
+        notes.append(f"{counted(repeats, 'row')} only repeated a participant, who counts once.")
     _check_dates(cells, enrolled, dated)
     cells.refuse_if_faulty()
     everyone = Participants(

@@ -180,7 +180,9 @@ class Export:
                         cause = f"Row {sheet.numbers[first]} has another value for this record."
                         self.cells.fault(row, column, cause + advice)
             columns.append(gathered)
-        rows = [list(row) for row in zip(*reversed(columns), strict=True)]
+        merged = [list(row) for row in zip(*reversed(columns), strict=True)]
         numbers = [sheet.numbers[row] for row in sources]
         header = [sheet.header[sheet.positions(name)[0]] for name in texts]
-        return replace(self.cells, sheet=replace(sheet, header=header, rows=rows, numbers=numbers))
+        return replace(
+            self.cells, sheet=replace(sheet, header=header, rows=merged, numbers=numbers)
+        )

@@ -153,6 +153,8 @@ class Columns(Settings):
     #: Only rows with one of these values in each of these columns are read.
     filter: dict[Heading, Codes] = {}
     randomisation_list: RandomisationList | None = None
+    #: Whom an id stands for when it is on rows that differ only in columns that are not read.
+    repeated_ids: Literal["one_person", "different_people"] | None = None
     #: Whether a labelled value of Stata or SPSS is read as its label.
     value_labels: Flag = True
     #: What to make of an outcome on a form that REDCap calls incomplete.

@@ -52,14 +52,15 @@ def _peak_megabytes(pid: int) -> float:
 
 def _timed(user: Statistician, other: Statistician, trial: str, data: bytes) -> tuple[float, float]:
     """The upload's time, and the longest that another user meanwhile waits to save something."""
+    elsewhere = other.open_trial(PROTOCOL)
     with ThreadPoolExecutor() as pool:
         upload = pool.submit(best_time, lambda: user.upload(trial, data), spend=0)
         longest = 0.0
         while not upload.done():
             start = time.perf_counter()
-            other.post(f"{trial}upload/", b"participant,arm,response\n")
+            other.post(f"{elsewhere}upload/", b"participant,arm,response\n")
             longest = max(longest, time.perf_counter() - start)
-            time.sleep(0.5)
+            time.sleep(0.2)
         return upload.result(), longest
 
 

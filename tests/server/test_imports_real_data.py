@@ -150,12 +150,12 @@ def test_demographics_in_sas_less_the_screen_failures(trial_data):
         assert found == pytest.approx(ages[arm], abs=5e-3)
 
 
-def test_the_stroke_trial_has_no_ids_and_is_replayed_on_a_worker(trial_data, workers):
+def test_the_stroke_trial_has_no_ids_and_is_replayed(trial_data):
     cast = Cast.of(
         'title = "IST"\narms = ["aspirin", "none"]\n[looks]\nat = [19435]\n'
         '[endpoints.result]\ntype = "binary"\nbetter = "lower"'
     )
-    sent = Sent(cast, (trial_data / "trials/ist.csv").read_bytes(), workers=workers, replay="on")
+    sent = Sent(cast, (trial_data / "trials/ist.csv").read_bytes(), replay="on")
     sent.answer({"Arm": ASPIRIN, "Result": "ID14"}).check().store()
     assert figures(cast, "binary") == {"aspirin": (872, 9720), "none": (909, 9715)}
 

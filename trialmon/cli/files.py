@@ -1,17 +1,19 @@
 """The files that commands are given."""
 
+from __future__ import annotations
+
 from argparse import Namespace
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
-from trialmon_analyses.monitoring import Protocol
-from trialmon_analyses.monitoring.records import Records
 from trialmon_analyses.problems import Refusal
-from trialmon_analyses.tables import read_list, read_records
-from trialmon_analyses.tables.mapping import as_keys, mapped
 from trialmon_analyses.text import MAX_FILE_BYTES
+
+if TYPE_CHECKING:
+    from trialmon_analyses.monitoring import Protocol
+    from trialmon_analyses.monitoring.records import Records
 
 T = TypeVar("T")
 
@@ -39,6 +41,10 @@ def _filter(conditions: list[str]) -> dict[str, list[str]]:
 
 def read_data(protocol: Protocol, arguments: Namespace, notes: list[str]) -> Records:
     """The data file, joined to the randomisation list. Options come before the protocol's keys."""
+    # Imported here, as a design reads no data and should start quickly.
+    from trialmon_analyses.tables import read_list, read_records
+    from trialmon_analyses.tables.mapping import as_keys, mapped
+
     options = {"sheet": arguments.sheet, "filter": _filter(arguments.filter or [])}
     if given := {key: value for key, value in options.items() if value}:
         protocol = mapped(protocol, as_keys(protocol.columns) | given)

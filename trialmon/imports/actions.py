@@ -18,7 +18,7 @@ from trialmon.ledger.uploads import require_allowed
 from trialmon.trials.history import given_reason
 from trialmon.trials.models import Member
 from trialmon_analyses.problems import Problem, Refusal
-from trialmon_analyses.tables.formats import refuse_if_too_large
+from trialmon_analyses.tables.formats import kind_of, refuse_if_too_large
 from trialmon_analyses.tables.mapping import mapped
 
 from .models import Content, Upload
@@ -27,8 +27,9 @@ from .tasks import work
 from .working import MOVED, SOURCE, work_on
 
 State = Upload.State
-#: A larger file goes to a worker.
+#: A larger file goes to a worker, unless it is text of few lines and up to ten times this size.
 SMALL_BYTES = 500_000
+FEW_LINES = 25_000
 #: A member's older files are discarded, so that they cannot fill the disk.
 MOST_WAITING = 10
 _OPEN = (State.ASKING, State.REFUSED, State.READY)
@@ -55,8 +56,13 @@ def _own(member: Member, upload: Upload) -> QuerySet[Upload]:
     return uploads_of(member).filter(pk=upload.pk)
 
 
+def _is_small(data: bytes) -> bool:
+    is_short = not kind_of(data) and max(map(data.count, (b"\n", b"\r"))) <= FEW_LINES
+    return len(data) <= SMALL_BYTES * (10 if is_short else 1)
+
+
 def _started(upload: Upload) -> Upload:
-    if upload.size <= SMALL_BYTES:
+    if upload.is_small:
         work_on(upload.pk)
     else:
         enqueue(work, upload.pk)
@@ -99,7 +105,7 @@ def begin(
             raise Refusal(
                 f"{MOST_WAITING} of your files are waiting for a worker. Let them finish."
             )
-        about = {"kind": kind, "replay": replay, "columns": columns, "size": len(data)}
+        about = {"kind": kind, "replay": replay, "columns": columns, "is_small": _is_small(data)}
         upload = Upload.objects.create(by=member, name=name[:255] or "A file", **about)
         Content.objects.create(upload=upload, data=data)
     return _started(upload)

@@ -26,7 +26,8 @@ class Upload(models.Model):
     public_id = models.UUIDField(default=uuid.uuid4, unique=True)
     by = models.ForeignKey(Member, models.PROTECT, related_name="+")
     name = models.CharField(max_length=255)
-    size = models.PositiveIntegerField()
+    #: Whether it is quick enough to be worked on in the request.
+    is_small = models.BooleanField()
     kind = models.CharField(max_length=10, choices=Kind, default=Kind.DATA)
     replay = models.BooleanField(default=False)
     uploaded_at = models.DateTimeField(default=timezone.now)

@@ -62,27 +62,27 @@ class Preview(BaseModel, frozen=True):
         )
 
 
-def _read(member: Member, upload: Upload) -> Iterator[tuple[str, str, str]]:
+def _read(member: Member, upload: Upload) -> Iterator[tuple[str, str, list[str]]]:
     keys = upload.columns
     if sheet := keys.get("sheet"):
-        yield "Sheet", sheet, ""
+        yield "Sheet", sheet, []
     for column, values in keys.get("filter", {}).items():
-        yield "Only rows with", f"{column} = {listed(values, 'or')}", ""
+        yield "Only rows with", f"{column} = {listed(values, 'or')}", []
     for slot in slots(member, upload.kind, replay=upload.replay):
         if slot.path[0] == "arm" and "randomisation_list" in keys:
             continue
         if column := get(keys, slot.path) or slot.default * slot.required:
             codes = [
-                f"{listed((code or 'blank' for code in given), 'or')} → {meaning.strip('()')}"
+                f"{meaning.strip('()')} is {listed((code or 'blank' for code in given), 'or')}"
                 for meaning, path in slot.meanings.items()
                 if (given := get(keys, path)) and given != [meaning]
             ]
             order = get(keys, (*slot.table, "order")) if slot.kind == "date" else None
-            yield slot.label, column, spoken(order or "") or "; ".join(codes)
+            yield slot.label, column, [spoken(order)] if order else codes
     for name, column in keys.get("groups", {}).items():
-        yield capitalised(name), column, ""
+        yield capitalised(name), column, []
 
 
-def how_it_was_read(member: Member, upload: Upload) -> list[tuple[str, str, str]]:
+def how_it_was_read(member: Member, upload: Upload) -> list[tuple[str, str, list[str]]]:
     """What each column was taken for, its heading, and its codes."""
     return [] if upload.columns is None else list(_read(member, upload))

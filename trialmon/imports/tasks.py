@@ -1,6 +1,5 @@
 """Uploads on a worker, and telling the statistician of participants who have no arm yet."""
 
-from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
@@ -12,7 +11,7 @@ from trialmon.access.roles import Permission
 from trialmon.alerts.raising import Message, alert
 from trialmon.background.celery import app, enqueue
 from trialmon.background.sweeper import swept
-from trialmon.ledger.batches import batch_recorded
+from trialmon.ledger.batches import Proposal, batch_recorded
 from trialmon.ledger.participants import without_arm
 from trialmon.looks.models import Look
 from trialmon.looks.starting import look_started
@@ -55,10 +54,9 @@ def _tell(trial: Trial, whom: Permission, message: Message, path: str) -> None:
 
 
 @receiver(batch_recorded)
-def ask_for_arms(trial: Trial, rows: Sequence[object], **_: Any) -> None:
-    if any(getattr(row, "arm", None) == "" for row in rows) and (
-        waiting := without_arm(trial).count()
-    ):
+def ask_for_arms(trial: Trial, proposal: Proposal, **_: Any) -> None:
+    waiting = proposal.without_arm
+    if waiting and any(getattr(row, "arm", None) == "" for row in proposal.rows):
         message = Message(
             f"The arm is missing for {counted(waiting, 'participant')}",
             "Upload a randomisation list that has them. Until everyone has an arm, no new outcome"

@@ -14,10 +14,9 @@ from trialmon_analyses.phrasing import capitalised, counted, listed
 from trialmon_analyses.problems import Refusal
 
 from .models import Batch, Row
-from .staging import Plain
+from .staging import AsModels, Plain
 
-#: Sent with `trial` and `rows`, inside the transaction that stores a batch. The rows of a file
-#: are plain tuples, unless the trial randomises.
+#: Sent with `trial`, `proposal` and its `rows` as models, inside the transaction that stores them.
 batch_recorded = Signal()
 
 
@@ -102,5 +101,5 @@ def record(
     for table, rows in by_table.items():
         table._default_manager.bulk_create(rows, batch_size=2000)
     log(member, f"Recorded {batch}. {proposal.summary}", reason, closed=True)
-    batch_recorded.send(Trial, trial=trial, rows=proposal.rows)
+    batch_recorded.send(Trial, trial=trial, proposal=proposal, rows=AsModels(proposal.rows))
     return proposal

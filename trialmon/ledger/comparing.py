@@ -24,7 +24,7 @@ from trialmon_analyses.problems import Problem, refuse_if_any
 from .batches import Change, Proposal
 from .models import Enrolment, ListedArm, Outcome
 from .participants import PENDING, Facts, Recorded, addition, key_of, lookalikes, propose
-from .staging import PlainEnrolment, PlainListedArm, PlainOutcome, Progress, as_plain
+from .staging import AsModels, PlainEnrolment, PlainListedArm, PlainOutcome, Progress, as_plain
 
 AT_ONCE = 5000
 
@@ -61,8 +61,7 @@ class Comparison:
         for start in range(0, len(keys), AT_ONCE):
             self.progress("Comparing with the ledger", start / len(keys))
             some = self._propose(keys[start : start + AT_ONCE])
-            # What follows a randomisation here works on models.
-            proposal.rows += some.rows if self.trial.randomises else map(as_plain, some.rows)
+            proposal.rows += map(as_plain, some.rows)
             proposal.additions += some.additions
             proposal.changes += some.changes
         corrected = {change.key for change in proposal.changes}
@@ -82,12 +81,9 @@ class Comparison:
         return proposal
 
     def _propose(self, keys: list[str]) -> Proposal:
-        people = [
-            Enrolment(**row._asdict() | {"groups": json.loads(row.groups), "supersedes_id": None})
-            for row in map(self.after.__getitem__, keys)
-        ]
-        outcomes = [Outcome(**row._asdict()) for key in keys for row in self.doubtful[key]]
-        return propose(self.member, Recorded.of(self.member, keys), people, outcomes)
+        people: Any = AsModels([self.after[key]._replace(supersedes_id=None) for key in keys])
+        outcomes: Any = AsModels([row for key in keys for row in self.doubtful[key]])
+        return propose(self.member, Recorded.of(self.member, keys), [*people], [*outcomes])
 
 
 def _groups(file: Participants) -> Iterable[str]:
@@ -130,7 +126,7 @@ def _compare_people(comparison: Comparison, file: Participants) -> None:
                 problems.append(Problem(name, "Enrol this participant first. Arms are drawn here."))
             elif on_list not in {"", row.arm}:
                 problems.append(Problem(name, "The randomisation list has another arm."))
-            if trial.randomises or (windowed and not day):
+            if windowed and not day:
                 comparison.doubtful[key] = []
             else:
                 comparison.add(row, "new participant")
@@ -160,7 +156,7 @@ def _compare_outcomes(comparison: Comparison, file: Participants, name: str) -> 
             continue
         enrolled = comparison.after[key].date or date.min
         in_time = not facts[3] or enrolled <= facts[3] <= today
-        is_plain = in_time and not trial.randomises and key not in comparison.doubtful
+        is_plain = in_time and key not in comparison.doubtful
         if is_plain and (what := addition(endpoint, old, facts)):
             comparison.add(PlainOutcome(key, name, *facts, row_id), what)
         else:

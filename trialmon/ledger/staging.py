@@ -7,6 +7,7 @@ temporary table, which blocks no other writer and goes with the connection if a 
 import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from datetime import date
 from typing import Any, NamedTuple
 from uuid import uuid4
@@ -65,6 +66,21 @@ def as_plain(row: Row | Plain) -> Plain:
     cells = (getattr(row, name) for name in kind._fields)
     plain: Plain = kind(*(json.dumps(each) if isinstance(each, dict) else each for each in cells))
     return plain
+
+
+@dataclass(frozen=True)
+class AsModels:
+    """Rows as unsaved models, each made only when it is asked for."""
+
+    rows: Sequence[Row | Plain]
+
+    def __iter__(self) -> Iterator[Row]:
+        models = {kind: model for model, kind in _PLAIN.items()}
+        for row in self.rows:
+            if isinstance(row, PlainEnrolment):
+                yield Enrolment(**row._asdict() | {"groups": json.loads(row.groups)})
+            else:
+                yield row if isinstance(row, Row) else models[type(row)](**row._asdict())
 
 
 @contextmanager

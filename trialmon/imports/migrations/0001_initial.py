@@ -19,7 +19,7 @@ class Migration(migrations.Migration):
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
                 ('public_id', models.UUIDField(default=uuid.uuid4, unique=True)),
                 ('name', models.CharField(max_length=255)),
-                ('size', models.PositiveIntegerField()),
+                ('is_small', models.BooleanField()),
                 ('kind', models.CharField(choices=[('data', 'Trial data'), ('list', 'The randomisation list')], default='data', max_length=10)),
                 ('replay', models.BooleanField(default=False)),
                 ('uploaded_at', models.DateTimeField(default=django.utils.timezone.now)),

@@ -11,6 +11,7 @@ def test_from_a_template_and_a_workbook_to_a_look_with_no_text_editor(sign_in, t
     page = sign_in("statistician")
     page.get_by_role("link", name="New trial").click()
     page.get_by_role("link", name="Two-arm superiority").click()
+    expect(page.locator("#priors .js-plotly-plot")).to_be_visible()
     page.get_by_label("Arm 1", exact=True).fill("Streptomycin")
     page.get_by_label("Arm 2", exact=True).fill("Control")
     page.get_by_role("group", name="Endpoints").get_by_label("Name").fill("improved")

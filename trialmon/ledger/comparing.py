@@ -183,8 +183,8 @@ def propose_list(member: Member, arms: Mapping[str, int], progress: Progress) ->
     comparison, names = Comparison(member, list(map(key_of, arms)), progress), {}
     listed: dict[str, tuple[str, int | None]] = {}
     rows = ListedArm.objects.current(member.trial).values_list("key", "participant", "arm", "id")
-    for key, name, arm, row_id in rows:
-        names[key], listed[key] = name, (arm, row_id)
+    for key, name, arm, listed_id in rows:
+        names[key], listed[key] = name, (arm, listed_id)
     for key, (name, index) in zip(comparison.keys, arms.items(), strict=True):
         arm, (was, row_id) = member.trial.protocol.arms[index], listed.get(key, ("", None))
         person = comparison.before.get(key)

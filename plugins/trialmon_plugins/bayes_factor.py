@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import PlainValidator, TypeAdapter
+from pydantic import Field, PlainValidator, TypeAdapter
 from scipy.special import expit
 
 from trialmon_analyses.inference import evidence_of
@@ -19,6 +19,7 @@ from trialmon_analyses.monitoring import (
     Sentence,
     Table,
 )
+from trialmon_analyses.monitoring.contract import Menus
 from trialmon_analyses.monitoring.endpoints import Dirichlet
 from trialmon_analyses.phrasing import (
     as_written,
@@ -51,10 +52,26 @@ class BayesFactor(Modelled):
     title = "Bayes factor"
     endpoint_types = types_with("log_bayes_factor")
 
-    #: A rate, a mean, or a probability for each category.
-    null: Annotated[float | tuple[float, ...], PlainValidator(_null)] | None = None
-    alternative: Literal["two_sided", "above", "below"] = "two_sided"
-    prior: Annotated[Beta | Dirichlet | Cauchy, PlainValidator(_prior)] | None = None
+    null: Annotated[float | tuple[float, ...], PlainValidator(_null)] | None = Field(
+        default=None,
+        title="Null value",
+        description="With one arm: a rate, a mean, or a probability for each category.",
+    )
+    alternative: Literal["two_sided", "above", "below"] = Field(
+        default="two_sided",
+        title="Alternative",
+        description="Where the arm lies, against the null value or the control.",
+    )
+    prior: Annotated[Beta | Dirichlet | Cauchy, PlainValidator(_prior)] | None = Field(
+        default=None,
+        title="Prior of the test",
+        description="Beta for a rate, Cauchy for a mean, Dirichlet for all the categories; the "
+        "endpoint's prior plays no part.",
+    )
+
+    @classmethod
+    def choices(cls, question: Question) -> Menus:
+        return super().choices(question) | ({"null": {}} if len(question.arms) > 1 else {})
 
     def _prior(self, question: Question) -> Any:
         return self.model(question).bayes_factor_prior(self.prior)

@@ -36,9 +36,10 @@ LEVELS = (0.5, 0.025, 0.975)
 
 def grouping_of(rows: Participants, by: str) -> Texts:
     """Each participant's group."""
-    groupings: dict[str, Texts] = {SITE: rows.site, **getattr(rows, "groups", {})}
+    groupings: dict[str, Texts] = {SITE: rows.site, **rows.groups}
     if by not in groupings:
-        raise Refusal(f'The data have no grouping "{by}". {suggestion(by, groupings)}')
+        hint = f'Map its column at upload, or with groups = {{ {by} = "COLUMN" }} under [columns].'
+        raise Refusal(f'The data have no grouping "{by}". {hint} {suggestion(by, groupings)}')
     return groupings[by]
 
 
@@ -86,14 +87,31 @@ class Centres(Analysis):
     title = "Centres and subgroups"
     needs = "rows"
 
-    by: Label = SITE
-    #: A rate for one arm. Against a control it is an odds ratio, and 1 unless given.
-    cut: Annotated[Number, Field(gt=0)] | None = None
-    #: The prior standard deviation of the overall log odds, or log odds ratio, around 0.
-    overall_sd: Annotated[Number, Field(ge=0.1, le=10)] = 2.5
-    #: The scale of the half-normal prior on the spread between groups, on that same log scale.
-    spread_scale: Annotated[Number, Field(ge=0.05, le=5)] = 0.5
-    large_spread: Annotated[Number, Field(gt=0)] = 0.5
+    by: Label = Field(
+        default=SITE,
+        title="Grouped by",
+        description="The site, or another grouping that the data have.",
+    )
+    cut: Annotated[Number, Field(gt=0)] | None = Field(
+        default=None,
+        title="Compared with",
+        description="A rate for one arm; against a control an odds ratio, which is 1 unless given.",
+    )
+    overall_sd: Annotated[Number, Field(ge=0.1, le=10)] = Field(
+        default=2.5,
+        title="Prior SD overall",
+        description="Of the typical log odds, or log odds ratio, around 0.",
+    )
+    spread_scale: Annotated[Number, Field(ge=0.05, le=5)] = Field(
+        default=0.5,
+        title="Prior scale of the spread",
+        description="Of the half-normal prior on the spread between groups, on the log odds scale.",
+    )
+    large_spread: Annotated[Number, Field(gt=0)] = Field(
+        default=0.5,
+        title="Spread that matters",
+        description="The probability of a greater spread between groups is reported.",
+    )
 
     def check(self, question: Question) -> Iterator[Problem]:
         if len(question.arms) == 1 and (self.cut or 0) >= 1:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from pydantic import Field
+
 from trialmon_analyses.inference.futures import Outlook
 from trialmon_analyses.monitoring import Block, Context, Estimate, Metric, Question, Table
 from trialmon_analyses.phrasing import capitalised, listed
@@ -14,7 +16,12 @@ from .one_sided import Assumed, assumed_problems, assumed_rates, rates_in_words
 class ConditionalPower(FinalTest):
     title = "Conditional power"
 
-    assumed: Assumed = {}
+    assumed: Assumed = Field(
+        default={},
+        title="Assumed rates",
+        description="For the outcomes to come: one rate, or by arm, as in new = 0.35, standard = "
+        "0.25.",
+    )
 
     def _suppositions(self, question: Question) -> dict[str, tuple[str, Sequence[Outlook]]]:
         """For each metric, what the outcomes to come follow: in words, and for each arm."""

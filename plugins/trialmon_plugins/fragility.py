@@ -92,16 +92,34 @@ class Fragility(Analysis):
     title = "How fragile is this signal?"
     endpoint_types = tuple(DEFAULT_OPINIONS)
 
-    #: Written like the endpoint's `prior`. The settings below shape their defaults.
-    sceptical: Written | None = None
-    enthusiastic: Written | None = None
-    #: What each prior is worth, in participants an arm; a quarter of its final size if not given.
-    weight: Annotated[Number, Field(ge=1, le=100_000)] | None = None
-    #: The rate if the treatment does nothing; the pooled rate so far if not given.
-    centre: Probability | None = None
-    #: By what factor the enthusiast expects the odds of a good outcome to rise; if not given,
-    #: the one that the trial is large enough to find.
-    hoped_odds_ratio: Annotated[Number, Field(gt=1, le=100)] | None = None
+    sceptical: Written | None = Field(
+        default=None,
+        title="Sceptical prior",
+        description="In place of the default, which is centred on no effect: such as beta = [3, "
+        "7].",
+    )
+    enthusiastic: Written | None = Field(
+        default=None,
+        title="Enthusiastic prior",
+        description="In place of the default, which is centred on a benefit: such as beta = [5, "
+        "5].",
+    )
+    weight: Annotated[Number, Field(ge=1, le=100_000)] | None = Field(
+        default=None,
+        title="Weight of each prior",
+        description="In participants an arm; if blank, a quarter of the arm's final size.",
+    )
+    centre: Probability | None = Field(
+        default=None,
+        title="Rate with no effect",
+        description="The rate if the treatment does nothing; if blank, the pooled rate so far.",
+    )
+    hoped_odds_ratio: Annotated[Number, Field(gt=1, le=100)] | None = Field(
+        default=None,
+        title="Hoped-for odds ratio",
+        description="The enthusiast's, for a good outcome; if blank, what the trial is large "
+        "enough to find.",
+    )
 
     def suited_to(self, protocol: Protocol, endpoint: Endpoint) -> Analysis:
         by_rows = isinstance(endpoint, TimeToEvent) and protocol.entry == "participants"
@@ -184,12 +202,18 @@ class Fragility(Analysis):
             rows.append([capitalised(name), spoken(signals[name]), *shown, stated])
         own = signals.pop("protocol's")
         other = [f"{spoken(s)} under the {name} prior" for name, s in signals.items() if s != own]
-        verdict = f"would be {listed(other)}" if other else "is the same under both"
+        same = "is the same under both, though a frequentist rule heeds no prior"
+        verdict = f"would be {listed(other)}" if other else same
         yield Sentence(
             text=f"Tried with a sceptical and an enthusiastic prior for {listed(question.arms)},"
             f" the signal {verdict}."
         )
-        header = ["Prior", "Signal", *sorted(found), "Distribution"]
+        header = [
+            "Prior",
+            "Signal",
+            *(spoken(name.replace(".", ": ")) for name in sorted(found)),
+            "Distribution",
+        ]
         yield Table(title="The same look under other priors", header=header, rows=rows)
 
 

@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field
 
 from trialmon_analyses.inference import Side
 from trialmon_analyses.monitoring import Analysis, Question
+from trialmon_analyses.monitoring.contract import Menus
 from trialmon_analyses.phrasing import as_written, listed
 from trialmon_analyses.problems import Problem, suggestion
 from trialmon_analyses.settings import ALL_ARMS, Number
@@ -23,10 +24,25 @@ Assumed = Annotated[dict[str, Annotated[Number, Field(ge=0, le=1)]], BeforeValid
 
 
 class OneSided(Analysis):
-    null: Number | None = None
-    alpha: Annotated[Number, Field(ge=1e-9, lt=0.5)] = 0.025
-    #: Where the alternative lies. The default is the side that the endpoint calls better.
-    side: Side | None = None
+    null: Number | None = Field(
+        default=None,
+        title="Null value",
+        description="With one arm: the rate or mean under the null.",
+    )
+    alpha: Annotated[Number, Field(ge=1e-9, lt=0.5)] = Field(
+        default=0.025,
+        title="One-sided alpha",
+        description="Each comparison with the control has the whole of it.",
+    )
+    side: Side | None = Field(
+        default=None,
+        title="Side tested",
+        description="Where the alternative lies; if not set, on the endpoint's better side.",
+    )
+
+    @classmethod
+    def choices(cls, question: Question) -> Menus:
+        return super().choices(question) | ({"null": {}} if len(question.arms) > 1 else {})
 
     def model(self, question: Question) -> Model:
         return model_of(question)

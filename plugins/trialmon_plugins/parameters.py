@@ -95,6 +95,10 @@ class Parameter(ABC):
         arm, control = question.arms[0], self.sides(question)[-1]
         return self.phrase.format(endpoint=self.subject(question), arm=arm, control=control)
 
+    def on_a_menu(self, question: Question) -> str:
+        """Its noun, before the analysis has any other setting."""
+        return self.noun(question).rstrip(",")
+
     def no_effect_statement(self, question: Question, *, higher: bool) -> str:
         (arm, control), side = self.sides(question), "higher" if higher else "lower"
         return f"the {self.quantity(question)} is {side} on {arm} than on {control}"

@@ -36,10 +36,16 @@ class Partitions(Modelled):
     scope = "all_arms"
     endpoint_types = types_with("table")
 
-    #: Each lists the groups of arms that are alike. An arm that is left out stands alone.
-    hypotheses: Annotated[dict[Name, tuple[OneOrMany[Label], ...]], Field(max_length=10)] = {}
-    #: For each group. With a rate, two shapes are for the events and then the others.
-    prior: Dirichlet = Field(default_factory=lambda: Dirichlet(dirichlet=(1.0,)))
+    hypotheses: Annotated[dict[Name, tuple[OneOrMany[Label], ...]], Field(max_length=10)] = Field(
+        default={},
+        title="Hypotheses",
+        description="Each lists the groups of arms that are alike, as in low, high; placebo.",
+    )
+    prior: Dirichlet = Field(
+        default_factory=lambda: Dirichlet(dirichlet=(1.0,)),
+        title="Prior of each group",
+        description="With a rate, two shapes are for the events and then the others.",
+    )
 
     def has_a_better_side(self, question: Question) -> bool:
         """A partition says that arms differ, and never which is better."""

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Literal, Self, cast
 
 import numpy as np
-from pydantic import model_validator
+from pydantic import Field, model_validator
 from scipy.special import ndtri
 
 from trialmon_analyses.inference.mean_forecast import Goal
@@ -41,12 +41,25 @@ def _shown(context: Context, metric: str, estimate: Estimate) -> str:
 class Predictive(OfParameter):
     title = "Forecast"
 
-    above: Number | None = None
-    below: Number | None = None
-    guarantee: Probability
+    above: Number | None = Field(
+        default=None,
+        title="Claim: above",
+        description="The value that the parameter is to exceed at the end.",
+    )
+    below: Number | None = Field(
+        default=None, title="Or claim: below", description="The value that it is to stay under."
+    )
+    guarantee: Probability = Field(
+        title="Certainty needed",
+        description="The final posterior probability that the claim needs, such as 0.975.",
+    )
 
-    #: With "log_rank", the claim is a one-sided p-value of at most 1 - `guarantee`.
-    test: Literal["posterior", "log_rank"] = "posterior"
+    test: Literal["posterior", "log_rank"] = Field(
+        default="posterior",
+        title="Final test",
+        description="With log rank, the claim is a one-sided p-value of at most 1 minus the "
+        "certainty needed.",
+    )
 
     @model_validator(mode="after")
     def _has_one_side(self) -> Self:

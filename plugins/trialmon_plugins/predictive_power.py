@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated, Any
 
-from pydantic import PlainValidator
+from pydantic import Field, PlainValidator
 
 from trialmon_analyses.inference.futures import ImproperBeta, Outlook
 from trialmon_analyses.monitoring import Beta, Block, Context, Estimate, Metric, Question, Sentence
@@ -26,8 +26,11 @@ def _proper_or_not(prior: Any) -> Any:
 class PredictivePower(FinalTest):
     title = "Predictive power"
 
-    #: For every arm, in place of the endpoint's. A shape may be 0.
-    prior: Annotated[Beta | ImproperBeta, PlainValidator(_proper_or_not)] | None = None
+    prior: Annotated[Beta | ImproperBeta, PlainValidator(_proper_or_not)] | None = Field(
+        default=None,
+        title="Prior of the forecast",
+        description="In place of the endpoint's, such as beta = [0, 1]: a shape may be 0.",
+    )
 
     def _priors(self, question: Question) -> Sequence[Outlook]:
         if self.prior is None:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Literal
 
 import numpy as np
+from pydantic import Field
 
 from trialmon_analyses.allocation.rerun import History, every_run, first_impossible, some_runs
 from trialmon_analyses.inference import TIE, Counts, Flags, Floats
@@ -31,10 +32,17 @@ class RandomisationTest(Analysis):
     title = "Randomisation test"
     needs = "rows"
 
-    #: The number of good outcomes on the arm, or its rate of them less the control's.
-    statistic: Literal["successes", "difference"] = "successes"
-    #: The test is one-sided: a small p-value says that the arm is this.
-    alternative: Literal["better", "worse"] = "better"
+    statistic: Literal["successes", "difference"] = Field(
+        default="successes",
+        title="Test statistic",
+        description="The number of good outcomes on the arm, or its rate of them less the "
+        "control's.",
+    )
+    alternative: Literal["better", "worse"] = Field(
+        default="better",
+        title="Alternative",
+        description="The test is one-sided: a small p-value says that the arm is this.",
+    )
 
     def check(self, question: Question) -> Iterator[Problem]:
         protocol = question.protocol

@@ -30,9 +30,19 @@ from .parameters import region_in_words
 class Regions(OfParameter):
     title = "Probabilities of the regions"
 
-    cuts: Annotated[OneOrMany[Number], Field(max_length=8)]
-    names: tuple[Name, ...]
-    level: Probability = 0.95
+    cuts: Annotated[OneOrMany[Number], Field(max_length=8)] = Field(
+        title="Cut points",
+        description="One to eight rising values of the parameter, such as 0, 0.05.",
+    )
+    names: tuple[Name, ...] = Field(
+        title="Names of the regions",
+        description="One more than the cut points, from the lowest region to the highest.",
+    )
+    level: Probability = Field(
+        default=0.95,
+        title="Credible level",
+        description="Of the equal-tailed interval that is shown.",
+    )
 
     @model_validator(mode="after")
     def _names_fit_the_cuts(self) -> Self:
@@ -134,7 +144,7 @@ class Regions(OfParameter):
         yield density_chart(
             posterior,
             shaded,
-            title=f"The posterior for {noun}",
+            title=f"The posterior for {noun}".rstrip(","),
             axis=capitalised(spoken(self.parameter)),
             table=table,
             log=parameter.is_ratio,

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from pydantic import model_validator
+from pydantic import Field, model_validator
 from scipy.special import ndtr
 
 from trialmon_analyses.inference import TIE, Floats
@@ -24,6 +24,7 @@ from trialmon_analyses.monitoring import (
     Series,
     Table,
 )
+from trialmon_analyses.monitoring.contract import Menus
 from trialmon_analyses.phrasing import as_written, capitalised, counted, number, power_of_ten
 from trialmon_analyses.problems import Problem
 from trialmon_analyses.settings import Number
@@ -54,9 +55,23 @@ class Spending(Modelled, OneSided):
     needs = "history"
     endpoint_types = types_with("z")
 
-    function: Family = "obrien_fleming"
-    gamma: Number | None = None
-    assumed: Assumed = {}
+    function: Family = Field(
+        default="obrien_fleming",
+        title="Spending function",
+        description="How alpha is shared out over the looks.",
+    )
+    gamma: Number | None = Field(
+        default=None,
+        title="Gamma",
+        description="For Hwang-Shih-DeCani only, from −40 to 40: the lower, the less is spent "
+        "early.",
+    )
+    assumed: Assumed = Field(
+        default={},
+        title="Assumed rates",
+        description="For conditional power: one rate, or by arm, as in new = 0.35, standard = "
+        "0.25.",
+    )
 
     @model_validator(mode="after")
     def _gamma_fits(self) -> Self:
@@ -75,6 +90,10 @@ class Spending(Modelled, OneSided):
             effect = self.sign(question) * self.model(question).drift(rates, self.null)
             found["power_at_assumed"] = rates_in_words(rates, question), effect
         return found | {"power_at_null": ("the null", 0.0)}
+
+    @classmethod
+    def choices(cls, question: Question) -> Menus:
+        return super().choices(question) | {"function": _NAMES}
 
     def check(self, question: Question) -> Iterator[Problem]:
         model = self.model(question)
@@ -100,7 +119,7 @@ class Spending(Modelled, OneSided):
         return [
             Metric("margin", "number", margin, "z past the boundary", favour, charted=False),
             Metric("z", "number", f"the {self.model(question).name_of_z()}", "z", running=True),
-            Metric("boundary", "number", "the spending boundary for z", "boundary"),
+            Metric("boundary", "number", "the spending boundary for z", "boundary", charted=False),
             Metric("alpha_spent", "probability", "the alpha spent so far", charted=False),
             *(
                 Metric(

@@ -54,16 +54,33 @@ def _complement(rate: Rate) -> Rate:
 class TwoByTwo(Analysis):
     title = "The 2×2 table"
 
-    #: Each value to follow, and the cut that it should exceed.
-    above: Annotated[dict[Value, Annotated[Number, Field(gt=-100, lt=1)]], Field(min_length=1)]
-    #: Where the test will be used: known, or a beta distribution. Predictive values need it.
-    prevalence: Annotated[float | Beta, PlainValidator(_known_or_prior)] | None = None
+    above: Annotated[dict[Value, Annotated[Number, Field(gt=-100, lt=1)]], Field(min_length=1)] = (
+        Field(
+            title="Values to exceed",
+            description="Give a cut for each value that you want to follow.",
+        )
+    )
+    prevalence: Annotated[float | Beta, PlainValidator(_known_or_prior)] | None = Field(
+        default=None,
+        title="Prevalence",
+        description="For predictive values: a number, or beta = [a, b] if it is uncertain.",
+    )
     implication: Literal[
         "arm_implies_yes", "arm_implies_no", "yes_implies_arm", "no_implies_arm"
-    ] = "arm_implies_yes"
-    #: Each cell's shape in the Dirichlet prior of the implication index.
-    cell_prior: Annotated[Number, Field(ge=0.1, le=10_000)] = 0.5
-    level: Probability = 0.95
+    ] = Field(
+        default="arm_implies_yes",
+        title="Implication",
+        description="What the index measures: it is 1 if this always holds, and 0 under "
+        "independence.",
+    )
+    cell_prior: Annotated[Number, Field(ge=0.1, le=10_000)] = Field(
+        default=0.5,
+        title="Prior of each cell",
+        description="Its shape in the Dirichlet prior of the implication index.",
+    )
+    level: Probability = Field(
+        default=0.95, title="Credible level", description="Of the intervals that are shown."
+    )
 
     def has_a_better_side(self, question: Question) -> bool:
         """Which way is good for an implication depends on the implication."""

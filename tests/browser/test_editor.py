@@ -22,6 +22,7 @@ def test_from_a_template_to_an_amended_protocol_with_no_toml(sign_in):
     expect(page.locator("#sentences")).to_contain_text(
         "the alive at 30 days rate is higher on aspirin than on standard exceeds 0.995"
     )
+    expect(page.get_by_role("checkbox", name="A null scenario").first).to_be_checked()
     expect(figures).not_to_have_text(before)
     expect(page.locator("#priors .js-plotly-plot")).to_be_visible()
 

@@ -14,6 +14,10 @@ from .values import Spelling
 #: plugin or type that says which other settings there are.
 Role = Literal["value", "key", "arm", "kind"]
 Choice = tuple[str, str]
+#: Help of more characters than this would take three lines under a narrow box.
+LONG_HELP = 64
+#: A longer default, such as a range with no real bounds, would be cut off.
+LONG_DEFAULT = 30
 
 
 @dataclass
@@ -126,7 +130,8 @@ class Builder:
         spelling, value = shape.spelling or Spelling(listed=True, bare=True), self.get(*path)
         box = Box(path, setting.label, setting.help, setting.key, given=value is not None)
         box.spelling, box.shown = spelling, spelling.show(value)
-        box.width = "long" if spelling.listed and spelling.leaf != "value" else ""
+        is_long = spelling.listed and (spelling.leaf != "value" or len(setting.help) > LONG_HELP)
+        box.width = "long" if is_long else ""
         box.examples = [spelling.show(each) for each in setting.examples]
         if shape.is_flag and isinstance(value, bool | None):
             box.is_flag, box.shown = True, box.shown or spelling.show(bool(setting.default))
@@ -135,8 +140,8 @@ class Builder:
             optional = not setting.required and setting.default is None
             choices = ((spelling.show(each), label_of(each)) for each in shape.choices)
             box.offering(choices, "Not set" if optional else None)
-        else:
-            box.placeholder = spelling.show(setting.default)
+        elif len(default := spelling.show(setting.default)) <= LONG_DEFAULT:
+            box.placeholder = default
         return box
 
     def name_box(self, path: Path, spelling: Spelling) -> Box:

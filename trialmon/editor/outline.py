@@ -137,7 +137,8 @@ class Outline(Builder):
         return [box.offering(choices, blank), *nodes, *self.strays(path, declared)]
 
     def _endpoint(self, path: Path) -> list[Node]:
-        return self._of_a_kind(path, "type", _kind_choices(kinds("endpoints")), ["prior"])
+        plain = ("prior", "ordered", "unit")
+        return self._of_a_kind(path, "type", _kind_choices(kinds("endpoints")), plain)
 
     def _allocation(self) -> list[Node]:
         choices = _kind_choices(kinds("allocation"))
@@ -149,12 +150,22 @@ class Outline(Builder):
         kind = self.get("endpoints", str(endpoint), "type")
         serving = {n: each for n, each in kinds("analyses").items() if kind in each.endpoint_types}
         # A number with no default is often needed, as one of `above` and `below` is.
-        settings = declared_by("analyses", self.get(*path, "plugin")).values()
-        plain = [each.key for each in settings if each.default is None and each.shape.is_numeric]
+        declared = declared_by("analyses", self.get(*path, "plugin"))
+        plain = [
+            k for k, each in declared.items() if each.default is None and each.shape.is_numeric
+        ]
         plain += ["endpoint"] * (len(endpoints) > 1)
         nodes = self._of_a_kind(path, "plugin", _kind_choices(serving), plain)
+        menus = self.reading.choices(str(path[-1]))
+        nodes = [node for node in nodes if node.given or menus.get(node.slot) != {}]
         for node in nodes:
-            if isinstance(node, Box) and node.slot == "endpoint":
+            if isinstance(node, Box) and menus.get(node.slot) and node.slot in declared:
+                setting = declared[node.slot]
+                is_blank = not (setting.required or (setting.shape.choices and setting.default))
+                node.offering(menus[node.slot].items(), "Not set" if is_blank else None)
+                node.folded = False
+                node.width = "wide" if max(len(words) for _, words in node.choices) > 30 else ""
+            elif isinstance(node, Box) and node.slot == "endpoint":
                 node.offering(((each, label_of(each)) for each in endpoints), "The primary")
         return nodes
 
@@ -190,15 +201,17 @@ class Outline(Builder):
         declared, endpoints = settings_of(Scenario), self.keys("endpoints")
         nodes = self.nodes(path, declared.values(), ["null"])
         for index, name in enumerate(endpoints):
-            shape = _truth(self.get("endpoints", name, "type"))
+            kind = str(self.get("endpoints", name, "type"))
+            shape = shape_of_truth(kind)
             truths = self.by_arm((*path, name), f"True {label_of(name).lower()}", shape)
             truths.slot, truths.folded = f"truth-{index}", index > 0
+            truths.help = NATURES[kind].help if kind in NATURES else ""
             nodes.append(truths)
         return nodes + self.strays(path, [*declared, *endpoints])
 
 
-def _truth(kind: object) -> Shape:
-    nature = NATURES.get(str(kind))
+def shape_of_truth(kind: str) -> Shape:
+    nature = NATURES.get(kind)
     return shape_of(get_type_hints(nature.parsed)["return"]) if nature else ANYTHING
 
 

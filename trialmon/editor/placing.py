@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from trialmon_analyses.problems import Problem
 
+from .declarations import label_of
 from .document import Path
 from .fields import Box, Group, Node
 
@@ -50,6 +51,15 @@ def _reworded(cause: str, trail: Trail) -> str:
     """A form has labels where the file has keys, and needs no quotes."""
     near = (child for node in trail if isinstance(node, Group) for child in node.children)
     labels = {node.slot: f"“{node.label}”" for node in near}
+
+    def setting(found: re.Match[str]) -> str:
+        if found[1] not in labels:
+            return found[0]
+        label = labels[found[1]]
+        return f"choose “{label_of(found[2])}” for {label}" if found[2] else f"tick {label}"
+
+    cause = re.sub(r'\b(?:add|write) `?(\w+) = (?:true|"(\w+)")`?', setting, cause)
+    cause = cause.replace("Remove this key", "Leave it blank")
     cause = re.sub(r"`(\w+)`", lambda key: labels.get(key[1], key[1]), cause)
     return re.sub(r",? (without|in) quotes", "", cause)
 

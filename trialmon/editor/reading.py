@@ -10,7 +10,8 @@ from pydantic import ValidationError
 
 from trialmon_analyses.deadline import in_time
 from trialmon_analyses.monitoring import Metric, Protocol
-from trialmon_analyses.monitoring.analyses import bind, for_arm
+from trialmon_analyses.monitoring.analyses import BoundAnalysis, bind, for_arm
+from trialmon_analyses.monitoring.contract import ANALYSES, Menus
 from trialmon_analyses.monitoring.protocol import Rule
 from trialmon_analyses.monitoring.reading import read_protocol
 from trialmon_analyses.monitoring.sentences import describe_rule
@@ -29,6 +30,13 @@ def _analysis(protocol: Protocol, name: str) -> tuple[str, dict[str, Metric]]:
     if any(bound.problems()):
         return "", {}
     return capitalised(bound.plugin.describe(next(iter(bound.questions.values())))), bound.declared
+
+
+def _choices(protocol: Protocol, name: str) -> Menus:
+    """Asked of the plugin's class, since its settings may be unfinished."""
+    plugin = ANALYSES.load(protocol.analyses[name].plugin)
+    questions = BoundAnalysis(protocol, name, plugin.model_construct()).questions
+    return plugin.choices(next(iter(questions.values())))
 
 
 @dataclass(frozen=True)
@@ -81,6 +89,13 @@ class Reading:
             with suppress(Exception):
                 found[name] = in_time(partial(_analysis, self.core, name))
         return found
+
+    def choices(self, analysis: str) -> Menus:
+        """Empty while the endpoints or the arms are unsound."""
+        if self.core:
+            with suppress(Exception):
+                return in_time(partial(_choices, self.core, analysis))
+        return {}
 
     @cached_property
     def metrics(self) -> dict[str, str]:

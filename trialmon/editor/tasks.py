@@ -20,6 +20,7 @@ from trialmon_analyses.design import evaluate
 from trialmon_analyses.monitoring.reading import stored_protocol
 from trialmon_analyses.problems import Problem, Refusal
 
+from .declarations import label_of
 from .models import Sketch
 from .reading import Reading
 
@@ -46,6 +47,12 @@ def sketch_of(user: User, reading: Reading) -> Sketch:
     return sketch
 
 
+def _by_scenario(problem: Problem) -> str:
+    """A scenario goes by its heading in the form."""
+    section, _, name = problem.place.partition(".")
+    return f"{label_of(name)}: {problem.cause}" if section == "scenarios" and name else str(problem)
+
+
 @app.task
 def draw(sketch_id: int) -> None:
     row = Sketch.objects.filter(pk=sketch_id)
@@ -68,7 +75,9 @@ def draw(sketch_id: int) -> None:
             found = evaluate(protocol, trials=SIMULATED_TRIALS)
         figures = [asdict(each) for each in headlines(protocol, found)]
         answer = {"headlines": figures, "engine": engine_used(found)}
-    except (Stuck, Refusal) as error:
+    except Refusal as refusal:
+        answer = {"why_not": " ".join(map(_by_scenario, refusal.problems))}
+    except Stuck as error:
         answer = {"why_not": str(error)}
     except Interrupted:
         return

@@ -22,6 +22,7 @@ Memory: TypeAlias = Counts
 class Allocator(Settings):
     """An allocation rule: a pure, batched function of a standing. Its fields are its settings."""
 
+    title: ClassVar[str]
     #: Whether outcomes steer it. If not, forecasts and designs fill the arms in their ratio.
     adaptive: ClassVar[bool] = False
     #: The number of arms it serves, if it does not serve any number.

@@ -21,6 +21,9 @@ from .protocol import Protocol
 from .records import Participants
 from .schedule import Place
 
+#: By setting, the values on offer, each with its words.
+Menus = dict[str, dict[str, str]]
+
 
 @dataclass(frozen=True)
 class Metric:
@@ -171,6 +174,14 @@ class Analysis(Settings):
     needs: ClassVar[Literal["totals", "history", "rows"]] = "totals"
     #: A `comparison` is run once for each arm against the control.
     scope: ClassVar[Literal["comparison", "all_arms"]] = "comparison"
+
+    @classmethod
+    def choices(cls, question: Question) -> Menus:
+        """The editor's menus, of the values that fit this question.
+
+        A setting with no values to offer has no bearing on the question, and is left out.
+        """
+        return {}
 
     def suited_to(self, protocol: Protocol, endpoint: Endpoint) -> "Analysis":
         """Itself, or a variant with the same settings where this endpoint changes its `needs`."""

@@ -21,9 +21,21 @@ Levels = Annotated[tuple[Label, ...], Field(min_length=2, max_length=50)]
 class PermutedBlocks(Allocator):
     """A stratum's memory is the places that each arm has left in the open block."""
 
-    sizes: Annotated[OneOrMany[Size], Field(max_length=10)] | None = None
-    by_site: Annotated[bool, Field(strict=True)] = False
-    factors: Annotated[dict[Name, Levels], Field(max_length=10)] = {}
+    title = "Permuted blocks"
+
+    sizes: Annotated[OneOrMany[Size], Field(max_length=10)] | None = Field(
+        default=None,
+        title="Block sizes",
+        description="Multiples of the ratio's sum, drawn at random; if blank, 2, 3 and 4 times it.",
+    )
+    by_site: Annotated[bool, Field(strict=True)] = Field(
+        default=False, title="Stratify by site", description="Each site has its own blocks."
+    )
+    factors: Annotated[dict[Name, Levels], Field(max_length=10)] = Field(
+        default={},
+        title="Stratifying factors",
+        description="Asked at enrolment: each combination of their levels has its own blocks.",
+    )
 
     @field_validator("factors")
     @classmethod

@@ -7,6 +7,7 @@ from trialmon_analyses.inference import Floats
 
 
 class PlayTheWinner(Allocator):
+    title = "Play the winner (Zelen's rule)"
     adaptive = True
     arms = 2
     foreseeable = True

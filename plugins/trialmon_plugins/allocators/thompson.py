@@ -15,17 +15,32 @@ from trialmon_analyses.settings import Number, Probability, Size
 
 
 class Thompson(Allocator):
+    title = "Thompson allocation"
     adaptive = True
 
-    #: The arms have equal chances until an update has this many outcomes.
-    burn_in: Size = 1
-    #: Tempering: below 1, it draws the chances towards equality.
-    power: Annotated[Number, Field(gt=0, le=1)] = 1.0
-    #: The least chance of any arm still in the trial.
-    floor: Annotated[Number, Field(ge=0, lt=0.5)] = 0.0
-    #: The control's chance throughout. The other arms compete for the rest.
-    control_share: Probability | None = None
-    update: Literal["at_looks", "every_outcome"] = "at_looks"
+    burn_in: Size = Field(
+        default=1,
+        title="Burn-in",
+        description="The arms have equal chances until an update has this many outcomes.",
+    )
+    power: Annotated[Number, Field(gt=0, le=1)] = Field(
+        default=1.0,
+        title="Tempering power",
+        description="Below 1, it draws the chances towards equality.",
+    )
+    floor: Annotated[Number, Field(ge=0, lt=0.5)] = Field(
+        default=0.0, title="Least chance", description="Of any arm still in the trial."
+    )
+    control_share: Probability | None = Field(
+        default=None,
+        title="Control's share",
+        description="Its chance throughout, while the other arms compete for the rest.",
+    )
+    update: Literal["at_looks", "every_outcome"] = Field(
+        default="at_looks",
+        title="Chances change",
+        description="At each planned look, or after every outcome.",
+    )
 
     @property
     def changes(self) -> Changes:

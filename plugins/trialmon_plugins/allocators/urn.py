@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from pydantic import Field
+
 from trialmon_analyses.allocation import Allocator, Standing
 from trialmon_analyses.blocks import Table
 from trialmon_analyses.inference import Floats
@@ -11,12 +13,21 @@ from trialmon_analyses.settings import Size
 
 
 class Urn(Allocator):
+    title = "Randomised play the winner (urn)"
     adaptive = True
     arms = 2
     enumerable = "counts"
 
-    initial: Size = 1
-    add: Size = 1
+    initial: Size = Field(
+        default=1,
+        title="Balls at the start",
+        description="For each arm: more make the early assignments steadier.",
+    )
+    add: Size = Field(
+        default=1,
+        title="Balls added",
+        description="For the same arm after a success, and for the other after a failure.",
+    )
 
     def describe(self) -> str:
         return (

@@ -52,6 +52,13 @@ class Model(ABC):
         if self.categories:
             yield Problem("categories", "Only a categorical endpoint has categories.")
 
+    def fitting_parameters(self) -> Iterator[Parameter]:
+        """Those that suit the arms and the endpoint, though they may need a further setting."""
+        for name, each in self.parameters.items():
+            faults = {problem.place for problem in self.parameter_problems(name)}
+            if len(each.sides(self.question)) == each.arms and "parameter" not in faults:
+                yield each
+
     def parameter_problems(self, name: str) -> Iterator[Problem]:
         arms, found = len(self.question.arms), self.parameters.get(name)
         if found is None:

@@ -84,6 +84,9 @@ class HazardParameter(Parameter):
     def noun(self, question: Question) -> str:
         return self._filled(self.phrase, question)
 
+    def on_a_menu(self, question: Question) -> str:
+        return self._filled(self.phrase.replace("{landmark}", "the landmark time"), question)
+
     def quantity(self, question: Question) -> str:
         return self._filled(self.more, question) or hazard_in_words(question)
 

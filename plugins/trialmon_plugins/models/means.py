@@ -26,7 +26,10 @@ from .mean_parameters import MEAN_PARAMETERS, arm_means, continuous, effect_of, 
 class Cauchy(Settings):
     """The scale of the JZS prior on the standardised effect."""
 
-    cauchy: Annotated[Number, Field(ge=SCALE_LIMITS[0], le=SCALE_LIMITS[1])]
+    cauchy: Annotated[Number, Field(ge=SCALE_LIMITS[0], le=SCALE_LIMITS[1])] = Field(
+        title="Cauchy scale",
+        description="Of the JZS prior on the standardised effect, usually 0.7071.",
+    )
 
     def describe(self) -> str:
         return f"Cauchy on the standardised effect, with a scale of {as_written(self.cauchy)}"

@@ -80,11 +80,22 @@ def by_arm_problems(priors: Mapping[str, Any], arms: Sequence[str]) -> Iterator[
 
 
 class Endpoint(Settings):
-    type: str
-    better: Literal["higher", "lower", "neither"]
-    window_days: Annotated[int, Field(strict=True, ge=1, le=36_500)] | None = None
-    lost: Literal["excluded", "worst"] = "excluded"
+    type: str = Field(title="Type", description="What kind of outcome each participant gives.")
+    better: Literal["higher", "lower", "neither"] = Field(
+        title="Better is", description="Neither makes the question two-sided."
+    )
+    window_days: Annotated[int, Field(strict=True, ge=1, le=36_500)] | None = Field(
+        default=None,
+        title="Outcome window, in days",
+        description="An outcome counts only this many days after enrolment.",
+    )
+    lost: Literal["excluded", "worst"] = Field(
+        default="excluded",
+        title="Lost participants",
+        description="Left out, or counted as having the worst outcome.",
+    )
 
+    title: ClassVar[str]
     totals_type: ClassVar[Any] = Totals
     #: Whether its totals count `events`, which looks can go by and harm rules can read at once.
     has_events: ClassVar[bool] = False

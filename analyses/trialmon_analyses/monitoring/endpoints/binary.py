@@ -37,10 +37,20 @@ Shape = Annotated[Number, AfterValidator(_possible_shape)]
 class Beta(Settings):
     """`{ beta = [a, b] }`, or a mixture: `{ beta = [[a, b], ...], weights = [...] }`."""
 
-    beta: Annotated[tuple[tuple[Shape, Shape], ...], Field(min_length=1, max_length=10)]
-    weights: tuple[Annotated[Number, Field(ge=0)], ...] = (1.0,)
-    #: The weight of an added Beta(1, 1), which takes over if the data conflict with the rest.
-    robust: Probability | None = None
+    beta: Annotated[tuple[tuple[Shape, Shape], ...], Field(min_length=1, max_length=10)] = Field(
+        title="Beta shapes",
+        description="Events, then non-events, such as 1, 1; a semicolon parts a mixture's pairs.",
+    )
+    weights: tuple[Annotated[Number, Field(ge=0)], ...] = Field(
+        default=(1.0,),
+        title="Mixture weights",
+        description="One for each pair of shapes, adding up to 1.",
+    )
+    robust: Probability | None = Field(
+        default=None,
+        title="Robust weight",
+        description="Of an added Beta(1, 1), which takes over if the data conflict with the rest.",
+    )
 
     @field_validator("beta", mode="before")
     @classmethod
@@ -107,12 +117,24 @@ class BinaryTotals(Totals):
 
 
 class Binary(Endpoint):
+    title = "Binary"
+
     type: Literal["binary"]
-    prior: dict[str, Prior] = Field(default_factory=_jeffreys_for_all)
-    #: For a trial of one arm: what is known of the rate that it is compared with.
-    historical: Beta | None = None
-    #: Whether a participant has had an adverse event of this kind, by the log of them.
-    from_log: Severity | None = None
+    prior: dict[str, Prior] = Field(
+        default_factory=_jeffreys_for_all,
+        title="Prior",
+        description="What is believed of each arm's rate before the trial.",
+    )
+    historical: Beta | None = Field(
+        default=None,
+        title="Historical control",
+        description="For a trial of one arm: what is known of the rate that it is compared with.",
+    )
+    from_log: Severity | None = Field(
+        default=None,
+        title="From the adverse event log",
+        description="Never entered: it is yes for whoever has had such an event.",
+    )
 
     totals_type: ClassVar[Any] = BinaryTotals
     has_events = True

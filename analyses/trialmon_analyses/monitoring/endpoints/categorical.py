@@ -25,7 +25,10 @@ Category = Annotated[Label, BeforeValidator(lambda name: str(name) if type(name)
 class Dirichlet(Settings):
     """`{ dirichlet = 0.5 }` for every category, or a list with a shape for each."""
 
-    dirichlet: OneOrMany[Annotated[Number, Field(ge=0.001, le=10_000)]]
+    dirichlet: OneOrMany[Annotated[Number, Field(ge=0.001, le=10_000)]] = Field(
+        title="Dirichlet shapes",
+        description="One for all categories or one for each, worth their sum in outcomes.",
+    )
 
     def objection(self, categories: int) -> str:
         if len(self.dirichlet) in {1, categories}:
@@ -53,12 +56,22 @@ class CategoricalTotals(Totals):
 class Categorical(Endpoint):
     """An outcome's value is the position of its category, from 0."""
 
+    title = "Categorical"
+
     type: Literal["categorical"]
-    #: If they are ordered, from the lowest to the highest.
-    categories: Annotated[tuple[Category, ...], Field(min_length=2, max_length=MAX_CATEGORIES)]
-    ordered: Flag = False
+    categories: Annotated[tuple[Category, ...], Field(min_length=2, max_length=MAX_CATEGORIES)] = (
+        Field(
+            title="Categories",
+            description="With commas between them and, if ordered, from the lowest to the highest.",
+        )
+    )
+    ordered: Flag = Field(
+        default=False, title="Ordered", description="Only ordered categories have a better end."
+    )
     prior: dict[str, Dirichlet] = Field(
-        default_factory=lambda: {ALL_ARMS: Dirichlet(dirichlet=(0.5,))}
+        default_factory=lambda: {ALL_ARMS: Dirichlet(dirichlet=(0.5,))},
+        title="Prior",
+        description="What is believed of each arm's categories before the trial.",
     )
 
     totals_type: ClassVar[Any] = CategoricalTotals
@@ -139,4 +152,7 @@ class Categorical(Endpoint):
 
     def describe_totals(self, totals: CategoricalTotals) -> str:
         pairs = zip(self.categories, totals.counts.tolist(), strict=True)
-        return "; ".join(f"{spoken(name)}: {count:,}" for name, count in pairs)
+        return "; ".join(
+            f"{spoken(name)}: {count:,} ({count / max(int(totals.known), 1):.0%})"
+            for name, count in pairs
+        )

@@ -23,10 +23,16 @@ _Worth = Annotated[Number, Field(ge=0, le=MAX_PARTICIPANTS)]
 class Conjugate(Settings):
     """A guess at the mean that is worth `n` outcomes, and one at the sd that is worth `df`."""
 
-    mean: Measure
-    n: _Worth
-    sd: Annotated[Measure, Field(gt=0)]
-    df: _Worth
+    mean: Measure = Field(title="Mean", description="A guess at the mean outcome.")
+    n: _Worth = Field(
+        title="Weight of the mean", description="How many outcomes that guess is worth."
+    )
+    sd: Annotated[Measure, Field(gt=0)] = Field(
+        title="SD", description="A guess at the outcomes' standard deviation."
+    )
+    df: _Worth = Field(
+        title="Weight of the SD", description="How many degrees of freedom that guess is worth."
+    )
 
 
 @dataclass(frozen=True)
@@ -57,14 +63,27 @@ def _mean_and_sd(mean: float, squares: float, known: int) -> str:
 
 
 class Continuous(Endpoint):
+    title = "Continuous"
+
     type: Literal["continuous"]
-    #: Without one, the prior is 1/sigma.
-    prior: dict[str, Conjugate] = {}
-    variances: Literal["equal", "unequal"] = "equal"
-    #: Whether comparisons are adjusted for each participant's baseline value.
-    baseline: Flag = False
-    #: The least and greatest possible values.
-    range: tuple[Measure, Measure] = (-LARGEST, LARGEST)
+    prior: dict[str, Conjugate] = Field(
+        default={},
+        title="Prior",
+        description="Give all four, or leave them blank for the reference prior, 1/sigma.",
+    )
+    variances: Literal["equal", "unequal"] = Field(
+        default="equal", title="Variances", description="Whether the arms share one SD."
+    )
+    baseline: Flag = Field(
+        default=False,
+        title="Adjust for baseline",
+        description="Compares arms by analysis of covariance.",
+    )
+    range: tuple[Measure, Measure] = Field(
+        default=(-LARGEST, LARGEST),
+        title="Possible range",
+        description="The least and greatest values, such as 0, 63, to catch codes like 999.",
+    )
 
     totals_type: ClassVar[Any] = ContinuousTotals
     column_keys = ("baseline", "minus", "decimal")

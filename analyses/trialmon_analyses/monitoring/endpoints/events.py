@@ -15,6 +15,8 @@ from .followed import EventTotals, Followed
 
 
 class Events(Followed):
+    title = "Counts over exposure"
+
     type: Literal["events"]
 
     totals_type: ClassVar[Any] = EventTotals

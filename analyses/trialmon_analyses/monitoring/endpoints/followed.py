@@ -32,7 +32,10 @@ class Gamma(Settings):
     gamma: tuple[
         Annotated[Number, Field(ge=LEAST_SHAPE, le=GREATEST_SHAPE)],
         Annotated[Number, Field(ge=0, le=LARGEST)],
-    ]
+    ] = Field(
+        title="Gamma shape and rate",
+        description="2, 100 is worth 2 events in 100 units of follow-up.",
+    )
 
 
 @dataclass(frozen=True)
@@ -58,11 +61,21 @@ class EventTotals(Totals):
 
 
 class Followed(Endpoint):
-    prior: dict[str, Gamma] = {}
-    #: Of every time and rate: in the data, the prior and the analyses.
-    unit: Literal["days", "weeks", "months", "years"] = "days"
-    #: How long each participant is followed, if not until the trial ends.
-    follow_up: Duration | None = None
+    prior: dict[str, Gamma] = Field(
+        default={},
+        title="Prior",
+        description="What is believed of each arm's hazard or event rate; blank is a vague prior.",
+    )
+    unit: Literal["days", "weeks", "months", "years"] = Field(
+        default="days",
+        title="Unit of time",
+        description="Of every time and rate: in the data, the prior and the analyses.",
+    )
+    follow_up: Duration | None = Field(
+        default=None,
+        title="Length of follow-up",
+        description="How long each participant is followed, if not until the trial ends.",
+    )
 
     has_events = True
     evidence_noun = "event"

@@ -43,10 +43,20 @@ class Observed(NamedTuple):
 
 
 class TimeToEvent(Followed):
+    title = "Time to an event"
+
     type: Literal["time_to_event"]
-    model: Literal["exponential", "piecewise"] = "exponential"
-    #: Of a piecewise model: the times at which the hazard may change.
-    breaks: Annotated[tuple[Duration, ...], Field(max_length=12)] = ()
+    model: Literal["exponential", "piecewise"] = Field(
+        default="exponential",
+        title="Hazard model",
+        description="Exponential is one constant hazard, and piecewise lets it change at the "
+        "breaks.",
+    )
+    breaks: Annotated[tuple[Duration, ...], Field(max_length=12)] = Field(
+        default=(),
+        title="Breaks",
+        description="Of a piecewise model: the times at which the hazard may change.",
+    )
 
     totals_type: ClassVar[Any] = SurvivalTotals
     column_keys = ("time", "event", "event_date", "last_seen", "decimal")

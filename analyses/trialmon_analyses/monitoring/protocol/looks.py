@@ -33,8 +33,12 @@ class Looks(Settings):
         title="Listed looks",
         description="In place of even steps: 100, 250, 400, or dates such as 2030-06-01.",
     )
-    every: Size | None = Field(default=None, title="A look every")
-    final: Size | None = Field(default=None, title="Final look at")
+    every: Size | None = Field(
+        default=None, title="A look every", description="So many of what is counted."
+    )
+    final: Size | None = Field(
+        default=None, title="Final look at", description="The count at which the trial ends."
+    )
     count: Literal["outcomes", "enrolled", "events"] = Field(
         default="outcomes",
         title="Counting",

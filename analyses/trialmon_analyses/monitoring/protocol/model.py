@@ -42,14 +42,16 @@ class Allocation(PluginChoice):
 
 
 class AnalysisChoice(PluginChoice):
-    plugin: str = Field(title="Method")
-    endpoint: str | None = Field(default=None, title="Endpoint")
+    plugin: str = Field(title="Method", description="Those that suit the endpoint are offered.")
+    endpoint: str | None = Field(
+        default=None, title="Endpoint", description="The one that is analysed."
+    )
 
 
 class Protocol(Settings):
     title: Annotated[
         str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)
-    ] = Field(title="Title")
+    ] = Field(title="Title", description="The trial's name on every page and report.")
     arms: Annotated[OneOrMany[Label], Field(max_length=20)] = Field(
         title="Arms", description="Name them as your data do."
     )
@@ -165,10 +167,16 @@ class Protocol(Settings):
 
     @cached_property
     def harm_analyses(self) -> tuple[str, ...]:
-        """The analyses that run after every change of the data."""
+        """The analyses that harm rules with `from` read."""
         rules = [rule for rule in self.rules if rule.from_count]
         metrics = [self.metric_of(rule, each) for rule in rules for each in rule.when]
         return tuple(dict.fromkeys(metric.partition(".")[0] for metric in metrics))
+
+    @cached_property
+    def check_analyses(self) -> tuple[str, ...]:
+        """What a harm check runs: its rules' analyses, and those of the log, to show the events."""
+        logged = (name for name in self.analyses if self.endpoint_of(name).logged_severity)
+        return tuple(dict.fromkeys([*self.harm_analyses, *logged]))
 
     @cached_property
     def look_analyses(self) -> tuple[str, ...]:

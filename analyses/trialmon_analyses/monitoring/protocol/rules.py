@@ -13,7 +13,9 @@ COMPARISONS: tuple[Comparison, ...] = get_args(Comparison)
 
 
 class Condition(Settings):
-    metric: Annotated[str, Field(max_length=250)] = Field(title="Quantity")
+    metric: Annotated[str, Field(max_length=250)] = Field(
+        title="Quantity", description="From one of the analyses."
+    )
     above: OneOrMany[Number] | None = Field(
         default=None, title="Above", description="One number, or one for each look."
     )
@@ -48,8 +50,12 @@ class Condition(Settings):
 
 
 class Rule(Settings):
-    signal: Literal["success", "futility", "harm", "drop"] = Field(title="Signal")
-    when: Annotated[OneOrMany[Condition], Field(max_length=10)] = Field(title="When")
+    signal: Literal["success", "futility", "harm", "drop"] = Field(
+        title="Signal", description="What the look advises."
+    )
+    when: Annotated[OneOrMany[Condition], Field(max_length=10)] = Field(
+        title="When", description="Every condition must hold."
+    )
     at: OneOrMany[Planned] | None = Field(
         default=None,
         title="Only at the looks",

@@ -25,19 +25,43 @@ class Scenario(Settings):
     model_config = ConfigDict(extra="allow")
     __pydantic_extra__: dict[str, dict[str, Truth]] = Field(init=False)
 
-    null: Annotated[bool, Field(strict=True)] = False
-    #: Participants arrive at random, at this average rate.
-    accrual_per_month: Annotated[Number, Field(ge=0.01, le=1e6)] | None = None
-    #: The day of the first enrolment, for looks on dates.
-    opens_on: Annotated[date, Field(strict=True)] | None = None
-    #: From enrolment until the outcome is recorded: once, or by endpoint.
-    delay_days: Annotated[dict[str, Annotated[Number, Field(ge=0, le=36_500)]], _OnceOrByName] = {}
-    #: The chance that a participant gives no outcome: once, or by arm.
-    loss_rate: _Chances = {}
-    #: The chance that follow-up over time is cut short within a year: once, or by arm.
-    dropout_per_year: _Chances = {}
-    #: Added to every arm's truth by the last planned participant: once, or by endpoint.
-    drift: Annotated[dict[str, Number], _OnceOrByName] = {}
+    null: Annotated[bool, Field(strict=True)] = Field(
+        default=False, title="A null scenario", description="Success here is a false positive."
+    )
+    accrual_per_month: Annotated[Number, Field(ge=0.01, le=1e6)] | None = Field(
+        default=None,
+        title="Enrolled per month",
+        description="Participants arrive at random, at this average rate.",
+    )
+    opens_on: Annotated[date, Field(strict=True)] | None = Field(
+        default=None,
+        title="First enrolment",
+        description="For looks on dates: a day such as 2030-01-15.",
+    )
+    delay_days: Annotated[dict[str, Annotated[Number, Field(ge=0, le=36_500)]], _OnceOrByName] = (
+        Field(
+            default={},
+            title="Delay, in days",
+            description="From enrolment until the outcome is recorded: once, or by endpoint.",
+        )
+    )
+    loss_rate: _Chances = Field(
+        default={},
+        title="Share lost",
+        description="The chance that a participant gives no outcome: once, or by arm.",
+    )
+    dropout_per_year: _Chances = Field(
+        default={},
+        title="Dropout per year",
+        description="The chance that follow-up over time is cut short within a year: once, or by "
+        "arm.",
+    )
+    drift: Annotated[dict[str, Number], _OnceOrByName] = Field(
+        default={},
+        title="Drift",
+        description="Added to every arm's truth by the last planned participant: once, or by "
+        "endpoint.",
+    )
 
     @model_validator(mode="after")
     def _time_has_a_pace(self) -> Self:

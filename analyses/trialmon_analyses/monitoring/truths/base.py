@@ -23,6 +23,8 @@ class Nature(ABC):
     #: What the scenario states of each arm.
     truths: Sequence[Any]
 
+    #: What the editor says above the arms' boxes.
+    help: ClassVar[str]
     #: What to write, for a message that follows "Give".
     example: ClassVar[str]
     #: What an `effect` is: of one arm, and of an arm against the control.

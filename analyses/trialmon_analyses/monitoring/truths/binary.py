@@ -14,6 +14,7 @@ from .base import OutcomeNature
 class BinaryNature(OutcomeNature):
     sums_type = np.int64
     measures = ("rate", "difference in rates")
+    help = "Each arm's rate, such as 0.3, or a prior for it, such as beta = [3, 7]."
     example = "a number, or a prior such as { beta = [3, 7] }"
 
     @staticmethod

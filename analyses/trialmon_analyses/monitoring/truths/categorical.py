@@ -20,6 +20,7 @@ _ROUNDING = 0.005
 class CategoricalNature(OutcomeNature):
     sums_type = np.int64
     measures = ("mean category", "difference in mean categories")
+    help = "Each category's probability, in their order, such as 0.2, 0.5, 0.3."
     example = "a probability for each category, such as [0.2, 0.5, 0.3]"
     forecast_seconds = 600e-6
 

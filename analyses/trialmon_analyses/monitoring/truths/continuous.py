@@ -19,12 +19,18 @@ _FURTHEST = 1e4
 
 
 class Normal(Settings):
-    mean: Measure
-    sd: Annotated[Measure, Field(ge=1e-15)]
-    #: With the baseline.
-    correlation: Annotated[Number, Field(ge=-0.999, le=0.999)] | None = None
-    #: Makes it a prior: each trial draws its true mean with this standard deviation.
-    uncertainty: Annotated[Measure, Field(ge=0)] = 0.0
+    mean: Measure = Field(title="Mean", description="The arm's true mean outcome.")
+    sd: Annotated[Measure, Field(ge=1e-15)] = Field(title="SD", description="Between participants.")
+    correlation: Annotated[Number, Field(ge=-0.999, le=0.999)] | None = Field(
+        default=None,
+        title="Correlation",
+        description="Of the outcome with its baseline, if it is adjusted for one.",
+    )
+    uncertainty: Annotated[Measure, Field(ge=0)] = Field(
+        default=0.0,
+        title="Uncertainty",
+        description="Makes it a prior: each trial draws its true mean with this SD.",
+    )
 
 
 def _chi_square(df: Any, shape: tuple[int, ...], rng: np.random.Generator) -> Floats:
@@ -35,6 +41,7 @@ class ContinuousNature(OutcomeNature):
     """Parameters are the mean, sd and correlation. A baseline's own scale changes no result."""
 
     measures = ("mean", "difference in means")
+    help = "Each arm's outcomes are drawn from a normal distribution."
     example = "a mean and an sd, such as { mean = 10, sd = 4 }"
     forecast_seconds = 200e-6
 

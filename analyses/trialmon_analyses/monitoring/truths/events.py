@@ -15,10 +15,17 @@ from .followed import FollowedNature, Positive, Stated
 
 
 class EventRate(Stated):
-    rate: Positive | None = None
-    rate_ratio: Positive | None = None
-    #: One minus the rate ratio.
-    efficacy: Annotated[Number, Field(ge=-1e9, lt=1)] | None = None
+    rate: Positive | None = Field(
+        default=None, title="Event rate", description="For each participant, per unit of time."
+    )
+    rate_ratio: Positive | None = Field(
+        default=None,
+        title="Rate ratio",
+        description="Against the one arm that is stated outright, usually the control.",
+    )
+    efficacy: Annotated[Number, Field(ge=-1e9, lt=1)] | None = Field(
+        default=None, title="Efficacy", description="One minus the rate ratio."
+    )
 
     ways = ("rate", "rate_ratio", "efficacy")
 
@@ -39,6 +46,7 @@ class EventsNature(FollowedNature):
     """Sums are those at risk, the events and the exposure."""
 
     measures = ("rate", "rate ratio")
+    help = "For each arm, give one of a rate, a rate ratio and an efficacy."
     example = "a rate of events, such as { rate = 0.2 } or { rate_ratio = 0.7 }"
 
     @staticmethod

@@ -24,8 +24,12 @@ _LEAST, _GREATEST = 1e-9, 1e3
 class Stated(Settings):
     """One arm's truth, in the endpoint's unit of time."""
 
-    #: Makes it a prior: each trial draws its log hazard, or log ratio, with this SD.
-    uncertainty: Annotated[Number, Field(ge=0, le=2)] = 0.0
+    uncertainty: Annotated[Number, Field(ge=0, le=2)] = Field(
+        default=0.0,
+        title="Uncertainty",
+        description="Makes it a prior: each trial draws its log hazard, or log ratio, with this "
+        "SD.",
+    )
 
     #: The keys of which it takes exactly one.
     ways: ClassVar[tuple[str, ...]]

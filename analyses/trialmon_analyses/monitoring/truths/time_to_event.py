@@ -17,14 +17,28 @@ from .followed import FollowedNature, Positive, Stated
 
 
 class Survival(Stated):
-    median: Positive | None = None
-    #: One, or one for each piece between the `breaks`.
-    hazard: OneOrMany[Positive] | None = None
-    breaks: Annotated[tuple[Positive, ...], Field(max_length=12)] = ()
-    #: The chance of being free of the event `at` a time.
-    survival: Probability | None = None
-    at: Positive | None = None
-    hazard_ratio: Positive | None = None
+    median: Positive | None = Field(
+        default=None,
+        title="Median time",
+        description="To the event, in the endpoint's unit of time.",
+    )
+    hazard: OneOrMany[Positive] | None = Field(
+        default=None, title="Hazard", description="One, or one for each piece between the breaks."
+    )
+    breaks: Annotated[tuple[Positive, ...], Field(max_length=12)] = Field(
+        default=(), title="Breaks", description="The times from entry at which the hazard changes."
+    )
+    survival: Probability | None = Field(
+        default=None, title="Share free of the event", description="At the time given next."
+    )
+    at: Positive | None = Field(
+        default=None, title="At the time", description="When that share is free of the event."
+    )
+    hazard_ratio: Positive | None = Field(
+        default=None,
+        title="Hazard ratio",
+        description="Against the one arm that is stated outright, usually the control.",
+    )
 
     ways = ("median", "hazard", "survival", "hazard_ratio")
 
@@ -65,6 +79,7 @@ class SurvivalNature(FollowedNature):
     """Sums are those at risk, those lost, each piece's events and each piece's exposure."""
 
     measures = ("median", "hazard ratio")
+    help = "For each arm, give one of a median, a hazard, a share at a time and a hazard ratio."
     example = "a time to an event, such as { median = 12 } or { hazard_ratio = 0.7 }"
 
     @staticmethod

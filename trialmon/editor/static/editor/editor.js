@@ -57,7 +57,9 @@ function fit(old, fresh, typing) {
 }
 
 function fitChildren(old, fresh, typing) {
-  const counts = (node) => node.nodeType === Node.ELEMENT_NODE || !fresh.querySelector(":scope > [id]");
+  // Blanks between parts that come and go would put the rest out of step.
+  const hasParts = fresh.querySelector(":scope > [id]");
+  const counts = (node) => !hasParts || node.nodeType === Node.ELEMENT_NODE || node.nodeValue.trim();
   const wanted = [...fresh.childNodes].filter(counts);
   const alike = (one, other) => one.nodeName === other.nodeName && one.id === other.id;
   for (const node of [...old.childNodes]) {

@@ -75,13 +75,15 @@ class AdverseEvents(Analysis):
     needs = "rows"
     scope = "all_arms"
 
-    terms: Annotated[int, Field(ge=1, le=30, title="Terms in the forest plot")] = 12
+    terms: Annotated[int, Field(ge=1, le=30)] = Field(
+        default=12,
+        title="Terms in the forest plot",
+        description="The most kinds of event that are drawn.",
+    )
 
     def check(self, question: Question) -> Iterator[Problem]:
-        if not question.protocol.keeps_a_log:
-            yield Problem(
-                "", 'The trial logs no events. Add an endpoint with from_log = "serious".'
-            )
+        if not question.endpoint.logged_severity:
+            yield Problem("endpoint", "Name an endpoint that has `from_log`.")
 
     def describe(self, question: Question) -> str:
         return "the participants with each adverse event, by arm."
@@ -140,7 +142,7 @@ def _forest(context: Context, tally: _Tally, groups: list[tuple[str, set[str], b
         ForestRow(name=name, spans=[span(tally.by_arm(people), arm) for arm in arms], overall=whole)
         for name, people, whole in groups
     ]
-    what = f"Risk less that on {protocol.control}" if control else "Risk"
+    what = f"Risk difference from {protocol.control}" if control else "Risk"
     title = f"{what}, for the commonest adverse events"
     return Forest(
         title=title,

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from tests.protocols import EXAMPLES, example, one_arm, treated
+from tests.protocols import EXAMPLES, alternating, as_csv, example, one_arm, treated
 from trialmon.cli import main
 
 
@@ -76,3 +76,13 @@ def test_options_pick_rows_and_join_a_randomisation_list(tmp_path, capsys):
         told = json.loads(capsys.readouterr().out)
         assert [arm["events"] for arm in told["looks"][0]["totals"]["response"].values()] == events
         assert told["notes"] == ["The filter leaves out 1 of 4 rows."]
+
+
+def test_a_trial_that_logs_adverse_events_needs_its_log(run, tmp_path):
+    protocol, data = example("safety"), as_csv(alternating(new="1" * 20, standard="0" * 20))
+    assert "--adverse-events" in run(protocol, data)[2]
+    rows = [(f"new-{number}", "Sepsis", 4, "yes", "2024-06-01") for number in range(1, 9)]
+    (tmp_path / "log.csv").write_bytes(as_csv(rows, "participant,term,grade,serious,date"))
+    _, output, _ = run(protocol, data, "--adverse-events", str(tmp_path / "log.csv"))
+    assert "HARM" in output
+    assert "8 of 20 (40.0%)" in output

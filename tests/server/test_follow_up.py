@@ -107,6 +107,11 @@ def test_the_form_says_what_is_wrong(typed, words):
     assert words in error
 
 
+def test_an_event_does_not_silently_take_the_date_of_the_last_contact():
+    assert "when the event was" in str(form(BY_DATE, outcome="event").errors)
+    assert form(BY_DATE, outcome="event", reason="Died that day").is_valid()
+
+
 def test_lost_without_a_time_has_no_follow_up():
     sent = form(outcome="lost")
     assert sent.is_valid()

@@ -58,6 +58,20 @@ def test_serious_events_bring_on_a_harm_signal_between_looks(cast, workers):
     assert [alert.headline for alert in cast.alerts("committee")] == ["Harm check: Harm"]
     assert cast.looks[-1].metrics["safety.more"] == pytest.approx(more_on_new(5, 0), abs=1e-8)
     assert cast.alerts("site") == []
+    assert "Stroke" in cast.page("dashboard", role="committee")
+
+
+def test_shared_results_do_not_unmask_a_participant_through_a_rare_event(workers):
+    cast = Cast.of(example("safety", ("control =", 'results = "shared"\ncontrol =')))
+    cast.upload(
+        as_csv([(0, "new", 1, SITE), (1, "standard", 0, SITE)], "participant,arm,response,site")
+    )
+    report(cast, 0, "Anaphylaxis")
+    look = unplanned_look(member=cast.member(), reason="Safety review")
+    workers()
+    for role, sees in [("committee", True), ("site", False), ("sponsor", False)]:
+        pages = cast.page("dashboard", role=role), cast.page("look", look.public_id, role=role)
+        assert ["Anaphylaxis" in each for each in pages] == [sees, sees]
 
 
 def test_a_look_counts_participants_by_term_and_arm(cast, workers):

@@ -31,6 +31,7 @@ def _parser() -> argparse.ArgumentParser:
     analyse.add_argument(
         "--on", type=date.fromisoformat, metavar="DATE", help="cut the data on a date before today"
     )
+    analyse.add_argument("--adverse-events", type=Path, metavar="FILE", help="the log of them")
     analyse.add_argument("--json", action="store_true", help="write JSON, for programs")
     add = analyse.add_argument_group("in place of the protocol's [columns]").add_argument
     add("--sheet", metavar="NAME", help="the workbook's sheet")

@@ -4,10 +4,14 @@ import json
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
 
 from trialmon_analyses.monitoring import (
     Block,
     Look,
+    Protocol,
     Sentence,
     Table,
     analyse,
@@ -15,15 +19,17 @@ from trialmon_analyses.monitoring import (
     replay_looks,
 )
 from trialmon_analyses.monitoring.analyses import thresholds_of
-from trialmon_analyses.monitoring.replay import ROW_ORDER_NOTE, is_undated
+from trialmon_analyses.monitoring.records import Records
+from trialmon_analyses.monitoring.replay import HARM_NOTE, ROW_ORDER_NOTE, is_undated
 from trialmon_analyses.monitoring.sentences import (
     describe_place,
     lost_policy,
     name_of_look,
-    totals_table,
+    totals_tables,
 )
 from trialmon_analyses.phrasing import capitalised, spoken
 from trialmon_analyses.problems import Refusal
+from trialmon_analyses.tables.adverse_events import read_log
 
 from .bundle import reproduce
 from .files import read, read_data
@@ -35,7 +41,7 @@ def run(arguments: Namespace) -> int:
         return reproduce(arguments, _report)
     protocol = read(arguments.protocol, read_protocol)
     notes: list[str] = []
-    records = read_data(protocol, arguments, notes)
+    records = _with_log(protocol, read_data(protocol, arguments, notes), arguments.adverse_events)
     if arguments.on and arguments.on > protocol.today():
         raise Refusal(f"--on {arguments.on} is in the future.")
     if arguments.on and is_undated(records):
@@ -45,6 +51,8 @@ def run(arguments: Namespace) -> int:
     else:
         looks = [analyse(protocol, records, final=arguments.final, on=arguments.on)]
     notes += [ROW_ORDER_NOTE] if arguments.replay and is_undated(records) else []
+    if arguments.replay and protocol.harm_analyses:
+        notes.append(HARM_NOTE)
     if arguments.json:
         print(json.dumps({"looks": [look.as_json() for look in looks], "notes": notes}, indent=2))
     else:
@@ -55,6 +63,18 @@ def run(arguments: Namespace) -> int:
     for failure in sorted(failures):
         print(failure, file=sys.stderr)
     return 0
+
+
+def _with_log(protocol: Protocol, records: Records, file: Path | None) -> Records:
+    """A missing log must not pass for a trial with no adverse events."""
+    if protocol.keeps_a_log != bool(file):
+        raise Refusal("Give --adverse-events FILE if, and only if, an endpoint has `from_log`.")
+    if not file or isinstance(records, tuple):
+        return records
+    enrolled = dict(zip(map(str.casefold, records.ids), records.enrolled.tolist(), strict=True))
+    return replace(
+        records, adverse_events=read(file, partial(read_log, protocol, enrolled=enrolled))
+    )
 
 
 def _history(looks: list[Look]) -> Table:
@@ -86,8 +106,8 @@ def _report(look: Look) -> Iterator[Block | str]:
         verdict = f"Rule {reason.rule} ({reason.signal}), {spoken(reason.outcome)}."
         yield Sentence(text=f"{verdict} {reason.sentence}")
     yield from (Sentence(text=each) for each in describe_place(protocol, place))
+    yield from totals_tables(protocol, look.cut)
     for endpoint, arms in look.cut.totals.items():
-        yield totals_table(protocol, look.cut, endpoint)
         if any(arm.lost for arm in arms):
             yield Sentence(text=lost_policy(protocol, endpoint))
     for finding in look.findings:

@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass
 
-from trialmon.access.roles import Permission
 from trialmon.enrolment.panel import panel as allocation_panel
-from trialmon.looks.gate import looks_for
+from trialmon.looks.gate import findings_for, looks_for, sees_detail
 from trialmon.looks.models import Look
 from trialmon.planning.panel import panel as design_panel
 from trialmon.trials.models import Member
@@ -57,18 +56,19 @@ def results_for(member: Member) -> Results | None:
     totals = [_narrowed(table) for table in totals_tables(latest.protocol, latest.cut)]
     # A harm check runs only the analyses of the harm rules, so the charts end at a full look.
     full = [look for look in looks if look.kind != "harm_check"] or looks
-    # Arm by arm, day by day or outcome by outcome, a chart would unmask a site's participants.
-    protocol = latest.protocol
-    masked = protocol.treatment == "masked" and len(protocol.arms) > 1
-    in_detail = member.can[Permission.SEE_ALLOCATION] or not masked or protocol.entry == "totals"
     timeline = Timeline(member.trial.protocol, full)
-    findings = [f if in_detail else f.model_copy(update={"path": {}}) for f in full[-1].findings]
-    accrual = accrual_chart(full[-1]) if in_detail else []
-    checked = latest.findings if latest not in full else []
-    as_of = f", at {str(full[-1]).lower()}" * (full[-1] != latest)
+    accrual = accrual_chart(full[-1]) if sees_detail(member, latest.protocol) else []
+    checked = findings_for(member, latest) if latest not in full else []
+    # What the harm check has explained anew keeps only its charts over time.
+    renewed = {each.analysis for each in checked}
+    findings = [
+        each.model_copy(update={"blocks": []}) if each.analysis in renewed else each
+        for each in findings_for(member, full[-1])
+    ]
+    as_of = f" ({str(full[-1]).lower()})" * (full[-1] != latest)
     sections = [
         *(
-            Section.of(f"{each.heading}, at the harm check", each.blocks, each.failure)
+            Section.of(f"{each.heading} (harm check)", each.blocks, each.failure)
             for each in checked
         ),
         *(_section(finding, timeline, as_of) for finding in findings),

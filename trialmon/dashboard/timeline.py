@@ -213,7 +213,7 @@ class Timeline:
             )
         evidence = first.kind == "log10_bayes_factor"
         axis = Axis(title="Bayes factor", scale="log10") if evidence else PROBABILITY
-        title = capitalised(first.meaning.replace("the log₁₀ ", "the "))
+        title = capitalised(first.meaning.replace("the log₁₀ ", "the ")).rstrip(",")
         if _arm_of(first):
             title = f"{finding.title} for each arm, over time"
         return Chart(

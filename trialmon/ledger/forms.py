@@ -10,6 +10,7 @@ from trialmon.ui.forms import date_field
 from trialmon_analyses.monitoring import Protocol
 from trialmon_analyses.monitoring.endpoints import Endpoint, Followed, TimeToEvent
 from trialmon_analyses.monitoring.endpoints.entry import TallyField
+from trialmon_analyses.monitoring.endpoints.time_to_event import EVENT
 from trialmon_analyses.monitoring.records import State
 from trialmon_analyses.monitoring.tallies import Tally
 from trialmon_analyses.phrasing import as_written, capitalised, spoken
@@ -120,10 +121,24 @@ class OutcomeForm(forms.Form):
             return False
         return word in self.known
 
+    def _check_follow_up(self) -> None:
+        """The form opens on what was recorded, which must not be reused or dropped unawares."""
+        given, changed = self.cleaned_data, set(self.changed_data)
+        counted = given.get("value") is not None
+        if isinstance(self.endpoint, TimeToEvent):
+            at_last_contact = changed == {"outcome"} and self.initial.get("extra") is not None
+            if at_last_contact and self.known.get(given.get("outcome", "")) == EVENT:
+                cause = "Enter when the event was, or give a reason if it was at the last contact."
+                self.add_error("day" if "day" in self.fields else "value", cause)
+        elif isinstance(self.endpoint, Followed) and given.get("outcome") == "lost" and counted:
+            cause = "Lost would discard this count. Keep it as known, up to the last contact."
+            self.add_error("outcome", cause)
+
     def clean(self) -> dict[str, Any]:
         given = self.cleaned_data
         if isinstance(self.endpoint, TimeToEvent) and self.enrolled:
             self._time_from_date(self.endpoint, self.enrolled)
+        self._check_follow_up()
         for box in self.boxes if self._is_known and "day" not in self.errors else ():
             number = given.get(box.fills)
             if box.fills in given and (

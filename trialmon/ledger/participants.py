@@ -6,12 +6,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 
+import numpy as np
 from django.db.models import QuerySet
 from django.dispatch import Signal
 
 from trialmon.trials.models import Member, Trial
 from trialmon_analyses.monitoring import Protocol
-from trialmon_analyses.monitoring.endpoints import Endpoint
+from trialmon_analyses.monitoring.endpoints import Endpoint, Followed
 from trialmon_analyses.monitoring.records import State
 from trialmon_analyses.phrasing import as_written, spoken
 from trialmon_analyses.problems import Problem, refuse_if_any
@@ -163,7 +164,9 @@ def addition(endpoint: Endpoint, old: Facts, new: Facts) -> str | None:
         return "new value" if new[0] == State.PENDING else "new outcome"
     before, after = ((each[1], math.nan if each[2] is None else each[2]) for each in (old, new))
     if old[0] == new[0] == State.KNOWN and endpoint.is_follow_up(before, after):
-        return "longer follow-up"
+        values, extra = np.array([before, after]).T
+        events = endpoint.events_of(values, extra) if isinstance(endpoint, Followed) else (0, 0)
+        return "new event" if events[1] > events[0] else "longer follow-up"
     return None
 
 

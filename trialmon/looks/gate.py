@@ -8,17 +8,37 @@ from django.db.models import OuterRef, Q, QuerySet
 
 from trialmon.access.roles import Permission
 from trialmon.trials.models import Member, Trial
-from trialmon_analyses.monitoring import Signal
+from trialmon_analyses.monitoring import Protocol, Sentence, Signal
+from trialmon_analyses.monitoring.finding import Finding
 
 from .models import Look, Watch
 
 #: A harm check that found nothing is shown to nobody, or results would circulate between looks.
 QUIET = Q(kind="harm_check", signal__in=["", Signal.CONTINUE], supersedes=None)
+WITHHELD = Sentence(text="The details are withheld, as they could reveal a participant's arm.")
 
 
 def looks_for(member: Member) -> QuerySet[Look]:
     member.require(Permission.SEE_RESULTS)
     return member.trial.looks.exclude(QUIET).prefetch_related("version").in_order()
+
+
+def sees_detail(member: Member, protocol: Protocol) -> bool:
+    """Under shared results, a small group or a single step would unmask a site's participants."""
+    masked = protocol.treatment == "masked" and len(protocol.arms) > 1
+    return member.can[Permission.SEE_ALLOCATION] or not masked or protocol.entry == "totals"
+
+
+def findings_for(member: Member, look: Look) -> list[Finding]:
+    member.require(Permission.SEE_RESULTS)
+    if sees_detail(member, look.protocol):
+        return look.findings
+    return [
+        each.model_copy(
+            update={"path": {}, "blocks": [WITHHELD] if each.from_rows else each.blocks}
+        )
+        for each in look.findings
+    ]
 
 
 def latest_signals(members: Iterable[Member]) -> dict[int, Look]:

@@ -21,7 +21,7 @@ def start(looks: Sequence[Look]) -> None:
     for look in looks:
         look.save()
         protocol = look.protocol
-        names = protocol.harm_analyses if look.kind == "harm_check" else protocol.look_analyses
+        names = protocol.check_analyses if look.kind == "harm_check" else protocol.look_analyses
         works = Work.objects.bulk_create(Work(look=look, analysis=name) for name in names)
         look_started.send(Look, look=look, works=works)
         if look.kind != "harm_check":

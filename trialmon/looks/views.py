@@ -16,7 +16,7 @@ from trialmon_analyses.monitoring.sentences import totals_tables
 
 from . import actions
 from .forms import ReasonForm
-from .gate import held_looks, looks_for
+from .gate import findings_for, held_looks, looks_for
 from .models import Look
 
 
@@ -30,7 +30,14 @@ def look(request: HttpRequest, member: Member, look_id: UUID) -> HttpResponse:
     totals = totals_tables(found.protocol, found.cut)
     newer = looks_for(member).filter(supersedes=found).first()
     return page(
-        request, member, "looks/look.html", look=found, newer=newer, totals=totals, form=form
+        request,
+        member,
+        "looks/look.html",
+        look=found,
+        findings=findings_for(member, found),
+        newer=newer,
+        totals=totals,
+        form=form,
     )
 
 

@@ -33,6 +33,8 @@ class Finding(Part):
     #: Running metrics at each point of the cut's path.
     path: dict[str, list[float | None]] = {}
     blocks: list[Block] = []
+    #: Whether its plugin read each participant's data, so that its blocks may single one out.
+    from_rows: bool = False
     #: Why there are no values, or why there is no explanation of them.
     failure: str = ""
 
@@ -105,6 +107,7 @@ def _measured(bound: BoundAnalysis, cut: Cut, place: Place, seed: int) -> Findin
         plugin=plugin,
         release=ANALYSES.release(plugin),
         title=bound.plugin.title,
+        from_rows=bound.plugin.needs == "rows",
         declared=list(bound.declared.values()),
         values={
             name: _plain(value) if math.isfinite(errors[name]) else None

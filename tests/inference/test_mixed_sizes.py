@@ -43,7 +43,7 @@ def test_tails(tables, kind, cut, priors):
 @pytest.mark.parametrize("priors", PRIORS)
 def test_logarithms_keep_the_smallest_tails(priors):
     events, totals = scattered(np.random.default_rng(2))
-    events, totals = events + [[0], [110]], totals + 110
+    events, totals = events + np.array([[0], [110]]), totals + 110
     logs = Difference(*map(BetaPrior.updated, priors, events, totals)).log_superiority("above")
     for table in [*range(0, 1500, 150), logs.argmin()]:
         alone = Difference(*map(BetaPrior.updated, priors, events[:, table], totals[:, table]))

@@ -11,7 +11,7 @@ from trialmon.enrolment.actions import randomise
 from trialmon.ledger.models import Enrolment
 from trialmon.ledger.reading import Ledger
 from trialmon.ledger.uploads import upload
-from trialmon.looks.actions import unplanned_look
+from trialmon.looks.actions import declare_final, unplanned_look
 from trialmon.trials.membership import add_member
 from trialmon.trials.models import Trial
 from trialmon_analyses.problems import Refusal
@@ -73,6 +73,15 @@ def test_a_look_that_the_statistician_holds_meanwhile_does_not_pass_over_them_si
     upload(member=cast.member(MANAGER), data=OUTCOMES)
     assert unplanned_look(member=cast.member(), reason="Asked for").known == 10
     assert "missing for 90 participants" in cast.alerts("committee")[0].text
+
+
+def test_a_final_look_waits_for_the_arms(workers):
+    cast = managed()
+    cast.upload(as_csv(ROWS[:10]))
+    upload(member=cast.member(MANAGER), data=OUTCOMES)
+    with pytest.raises(Refusal, match="no arm"):
+        declare_final(member=cast.member(), reason="Funding ended")
+    assert not cast.looks
 
 
 def test_the_list_and_a_file_of_arms_must_agree():

@@ -1,6 +1,5 @@
 """Lost messages, lost workers and a mail server that is down."""
 
-
 import pytest
 from django.core import mail
 

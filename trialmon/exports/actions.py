@@ -14,12 +14,12 @@ from trialmon.looks.gate import looks_for
 from trialmon.looks.models import Look
 from trialmon.trials.history import log
 from trialmon.trials.models import Member
+from trialmon.ui.spreadsheets import FORMATS, as_csv
 from trialmon_analyses import monitoring
 from trialmon_analyses.problems import Refusal
 from trialmon_analyses.tables.bundle import Bundle, Manifest, write_bundle
 
 from .cuts import as_counted, data_now, data_of, table_for
-from .files import FORMATS, as_csv
 
 P = Permission
 

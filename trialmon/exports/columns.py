@@ -6,6 +6,7 @@ from datetime import date
 
 import numpy as np
 
+from trialmon.ui.spreadsheets import Cell, Table
 from trialmon_analyses.monitoring import Protocol
 from trialmon_analyses.monitoring.endpoints import Endpoint, OutcomeField, TimeToEvent
 from trialmon_analyses.monitoring.endpoints.time_to_event import EVENT, LOST, NO_EVENT
@@ -18,8 +19,6 @@ from trialmon_analyses.monitoring.protocol.columns import (
 )
 from trialmon_analyses.monitoring.records import Dates, Mask, Outcomes, Participants, State
 from trialmon_analyses.monitoring.tallies import Tally
-
-from .files import Cell, Table
 
 Column = tuple[str, Sequence[Cell]]
 

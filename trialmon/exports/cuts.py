@@ -12,6 +12,7 @@ from trialmon.ledger.reading import Ledger
 from trialmon.looks.cuts import records_of
 from trialmon.looks.models import Look
 from trialmon.trials.models import Member
+from trialmon.ui.spreadsheets import Table
 from trialmon_analyses.allocation import NO_ARM
 from trialmon_analyses.monitoring import Protocol
 from trialmon_analyses.monitoring.records import Participants, State
@@ -19,7 +20,6 @@ from trialmon_analyses.monitoring.replay import Moment
 from trialmon_analyses.tables.bundle import Bundle, Data
 
 from .columns import participants_table, totals_table
-from .files import Table
 
 
 class _WholeLedger(Ledger):

@@ -1,7 +1,8 @@
 from django.urls import include, path
 
+from trialmon.ui.spreadsheets import FORMATS
+
 from . import views
-from .files import FORMATS
 
 of_a_trial = [
     *(

@@ -1,5 +1,3 @@
-import csv
-import re
 from typing import Any
 from uuid import UUID
 
@@ -14,6 +12,7 @@ from trialmon.ledger.models import Kind
 from trialmon.trials.models import Member
 from trialmon.trials.pages import back_to, page, trial_page
 from trialmon.ui.forms import bound, refusals_as_messages, refusals_on
+from trialmon.ui.spreadsheets import as_csv
 from trialmon_analyses.problems import Refusal
 from trialmon_analyses.tables import expected_columns
 from trialmon_analyses.text import MAX_FILE_BYTES
@@ -26,8 +25,6 @@ from .questions import Questions
 
 State = Upload.State
 PROBLEMS_SHOWN = 100
-#: Where a spreadsheet could start a cell, and so a formula.
-_BEFORE_A_FORMULA = re.compile(r'(^|(?<=[;\t\r\n]))(?=[\s"]*[-=+@\uff0d\uff1d\uff0b\uff20])')
 
 
 def _found(member: Member, upload_id: UUID) -> Upload:
@@ -130,8 +127,8 @@ def discard(request: HttpRequest, member: Member, upload_id: UUID) -> HttpRespon
 def problems(request: HttpRequest, member: Member, upload_id: UUID) -> HttpResponse:
     headers = {"Content-Disposition": 'attachment; filename="problems.csv"'}
     response = HttpResponse("\ufeff", content_type="text/csv; charset=utf-8", headers=headers)
-    writer = csv.writer(response, quoting=csv.QUOTE_ALL)
-    writer.writerow(["Where", "Problem"])
-    for each in actions.problems_of(_found(member, upload_id)):
-        writer.writerow(_BEFORE_A_FORMULA.sub("'", text) for text in (each.place, each.cause))
+    problems = actions.problems_of(_found(member, upload_id))
+    response.write(
+        as_csv({"Where": [p.place for p in problems], "Problem": [p.cause for p in problems]})
+    )
     return response

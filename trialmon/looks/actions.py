@@ -5,6 +5,7 @@ from collections.abc import Callable
 from django.db import transaction
 
 from trialmon.access.roles import Permission
+from trialmon.ledger.participants import without_arm
 from trialmon.trials.history import given_reason
 from trialmon.trials.models import Member
 from trialmon_analyses.monitoring.cut import Cut
@@ -25,6 +26,8 @@ def _hold(member: Member, reason: str, placed: Callable[[Review, Cut], Place]) -
         review = Review(member.trial.pk)
         review.catch_up()
         look = review.hold(placed(review, review.current_cut()), started_by=member, reason=reason)
+        if look.kind == "planned" and without_arm(review.trial, look.batch).exists():
+            raise Refusal("Some participants have no arm. Upload the randomisation list first.")
         if review.store():
             return look
 

@@ -9,6 +9,7 @@ from django.db.models import F
 from django.forms import model_to_dict
 
 from trialmon.ledger.models import Batch
+from trialmon.ledger.participants import without_arm
 from trialmon.ledger.reading import Ledger
 from trialmon.trials.models import Trial
 from trialmon_analyses.monitoring.cut import Cut, cut_of
@@ -99,6 +100,9 @@ class Review:
     def _check(self, cut: Cut) -> None:
         protocol, watch = self.protocol, self.watch
         place = due_look(protocol, cut, watch.day, self.previous)
+        if place and without_arm(self.trial, watch.batch).exists():
+            # The cut lacks the newest data until their arms come, which is itself a batch.
+            place = None
         watch.awaiting = place.index if place and protocol.looks.confirm else None
         totals = self._harm_totals(cut)
         if place and not protocol.looks.confirm:

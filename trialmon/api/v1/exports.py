@@ -3,8 +3,8 @@ from uuid import UUID
 from django.http import HttpResponse
 
 from trialmon.exports import actions
-from trialmon.exports.files import FORMATS, FormatName
 from trialmon.trials.models import Member
+from trialmon.ui.spreadsheets import FORMATS, FormatName
 
 from ..calls import Calls
 from .looks import look_for

@@ -87,7 +87,7 @@ def test_three_arms_on_one_dashboard(sign_in, trial_data, tmp_path):
     lock(page)
     upload(page, data, replay=True)
     expect(page.locator(".verdict")).to_have_text("Success for Lev+5FU")
-    totals = page.get_by_role("table", name="At the latest look")
+    totals = page.get_by_role("table", name="at this look")
     # The published counts.
     for count in ("161 of 310", "123 of 304", "168 of 315"):
         expect(totals).to_contain_text(count)

@@ -12,9 +12,9 @@ from tests.protocols import as_csv, example, one_arm
 from tests.server.caller import Caller
 from tests.server.cast import SITE, Cast
 from tests.server.test_blinding import running
-from trialmon.exports import files
 from trialmon.ledger import actions
 from trialmon.trials.membership import add_member
+from trialmon.ui import spreadsheets
 from trialmon_analyses.monitoring import read_protocol
 from trialmon_analyses.tables import read_participants
 
@@ -51,7 +51,7 @@ def test_text_is_no_formula_and_imports_again_as_it_was():
     assert [row[0].strip() for row in sheet_of(book)[1:]] == HOSTILE + AWKWARD
 
 
-@pytest.mark.parametrize("write", [files.as_csv, files.as_excel])
+@pytest.mark.parametrize("write", [spreadsheets.as_csv, spreadsheets.as_excel])
 def test_any_id_is_read_back(write):
     chance = random.Random(0)
     pieces = [*"=+-@'\",;| 01.e<>&é中", "<r>", "</r>", "_x0041_"]
@@ -62,7 +62,7 @@ def test_any_id_is_read_back(write):
 
 
 def test_a_later_cell_cannot_be_split_into_a_formula():
-    content = files.as_csv({"participant": ["a"], "site": ["x;=1+1;"]})
+    content = spreadsheets.as_csv({"participant": ["a"], "site": ["x;=1+1;"]})
     assert not any(cell.startswith("=") for cell in rows_of(content, ";")[1])
 
 

@@ -55,7 +55,7 @@ def test_problems_are_listed_by_row_and_download_without_formulas():
     assert (cast.trial.batches, Enrolment.objects.count()) == (0, 0)
     rows = list(csv.reader(io.StringIO(sent.client.get(f"{sent.url}problems.csv").text)))
     assert [row[0] for row in rows[1:]] == ["Row 4", 'Row 5, column "response"']
-    assert rows[1][1].startswith("'=1+1 is also on row 3")
+    assert rows[1][1].startswith("\u00a0=1+1 is also on row 3")
     assert ";=" not in rows[2][1]
 
 

@@ -126,9 +126,6 @@ def discard(request: HttpRequest, member: Member, upload_id: UUID) -> HttpRespon
 @trial_page(Permission.UPLOAD)
 def problems(request: HttpRequest, member: Member, upload_id: UUID) -> HttpResponse:
     headers = {"Content-Disposition": 'attachment; filename="problems.csv"'}
-    response = HttpResponse("\ufeff", content_type="text/csv; charset=utf-8", headers=headers)
-    problems = actions.problems_of(_found(member, upload_id))
-    response.write(
-        as_csv({"Where": [p.place for p in problems], "Problem": [p.cause for p in problems]})
-    )
-    return response
+    found = actions.problems_of(_found(member, upload_id))
+    table = {"Where": [each.place for each in found], "Problem": [each.cause for each in found]}
+    return HttpResponse(as_csv(table), content_type="text/csv; charset=utf-8", headers=headers)

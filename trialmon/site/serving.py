@@ -22,6 +22,7 @@ from trialmon_analyses.text import MAX_FILE_BYTES
 
 log = logging.getLogger(__name__)
 GRACE_SECONDS = 8
+LOWEST_PRIORITY = 19
 
 
 @contextmanager
@@ -60,12 +61,16 @@ def _start_worker(queue: str) -> "subprocess.Popen[bytes]":
         "--without-heartbeat",
     ]
     # A group of its own, so that its pool can be ended with it.
-    return subprocess.Popen(
+    worker = subprocess.Popen(
         [*command, *options, *alone],
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         process_group=0,
     )
+    if queue == "designs":
+        # A long simulation takes only the time that looks and pages leave.
+        os.setpriority(os.PRIO_PGRP, worker.pid, LOWEST_PRIORITY)
+    return worker
 
 
 def _end(worker: "subprocess.Popen[bytes]") -> None:

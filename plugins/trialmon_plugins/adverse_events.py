@@ -143,12 +143,15 @@ def _forest(context: Context, tally: _Tally, groups: list[tuple[str, set[str], b
         for name, people, whole in groups
     ]
     what = f"Risk difference from {protocol.control}" if control else "Risk"
+    ends = [end for row in rows for each in row.spans if each for end in (each.low, each.high)]
+    low, high = min(0, *ends), max(0, *ends)
     title = f"{what}, for the commonest adverse events"
     return Forest(
         title=title,
         x=Axis(title=f"{what}, per 100 participants"),
         series=list(protocol.compared_arms),
         rows=rows,
+        view=(low - 0.04 * (high - low), high + 0.04 * (high - low)),
         marks=[Mark(name="no difference", x=0)] if control else [],
         note="Posterior medians and 95% intervals under Jeffreys priors. They describe; with many"
         " terms, some will exclude 0 by chance.",

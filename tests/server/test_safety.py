@@ -59,6 +59,7 @@ def test_serious_events_bring_on_a_harm_signal_between_looks(cast, workers):
     assert cast.looks[-1].metrics["safety.more"] == pytest.approx(more_on_new(5, 0), abs=1e-8)
     assert cast.alerts("site") == []
     assert "Stroke" in cast.page("dashboard", role="committee")
+    assert "Response by arm" not in cast.page("dashboard", role="committee")
 
 
 def test_shared_results_do_not_unmask_a_participant_through_a_rare_event(workers):

@@ -106,7 +106,7 @@ def _report(look: Look) -> Iterator[Block | str]:
         verdict = f"Rule {reason.rule} ({reason.signal}), {spoken(reason.outcome)}."
         yield Sentence(text=f"{verdict} {reason.sentence}")
     yield from (Sentence(text=each) for each in describe_place(protocol, place))
-    yield from totals_tables(protocol, look.cut)
+    yield from totals_tables(protocol, look.cut, place)
     for endpoint, arms in look.cut.totals.items():
         if any(arm.lost for arm in arms):
             yield Sentence(text=lost_policy(protocol, endpoint))

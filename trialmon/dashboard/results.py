@@ -53,7 +53,9 @@ def results_for(member: Member) -> Results | None:
     first_to_give = {look.signal: look for look in reversed(looks)}
     usual = {latest.signal, Signal.CONTINUE}
     earlier = [look for signal, look in first_to_give.items() if signal not in usual]
-    totals = [_narrowed(table) for table in totals_tables(latest.protocol, latest.cut)]
+    totals = [
+        _narrowed(table) for table in totals_tables(latest.protocol, latest.cut, latest.place)
+    ]
     # A harm check runs only the analyses of the harm rules, so the charts end at a full look.
     full = [look for look in looks if look.kind != "harm_check"] or looks
     timeline = Timeline(member.trial.protocol, full)

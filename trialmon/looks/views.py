@@ -27,7 +27,7 @@ def look(request: HttpRequest, member: Member, look_id: UUID) -> HttpResponse:
     if form.is_valid():
         with refusals_on(form):
             return redirect(actions.rerun(member=member, look=found, **form.cleaned_data))
-    totals = totals_tables(found.protocol, found.cut)
+    totals = totals_tables(found.protocol, found.cut, found.place)
     newer = looks_for(member).filter(supersedes=found).first()
     return page(
         request,

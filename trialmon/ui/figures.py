@@ -178,7 +178,7 @@ def figure(chart: Chart) -> Spec:
     )
     if chart.y.scale == "log10":
         y |= _powers_of_ten(chart)
-    if len({at for each in chart.series if each.style != "threshold" for at in each.x}) == 1:
+    if len({at for each in chart.series if each.style == "line" for at in each.x}) == 1:
         # Or the axis shrinks to fractions around a single look.
         x["rangemode"] = "tozero"
     stacked = any(each.style == "stack" for each in chart.series)

@@ -246,9 +246,12 @@ def totals_table(protocol: Protocol, cut: Cut, name: str) -> Table:
     )
 
 
-def totals_tables(protocol: Protocol, cut: Cut) -> list[Table]:
+def totals_tables(protocol: Protocol, cut: Cut, place: Place) -> list[Table]:
     """Each endpoint's totals, then those that harm rules read without waiting for a window."""
-    tables = [totals_table(protocol, cut, name) for name in cut.totals]
+    # A harm check is no look at efficacy.
+    checked = set(map(protocol.endpoint_name, protocol.check_analyses))
+    shown = [name for name in cut.totals if place.kind != "harm_check" or name in checked]
+    tables = [totals_table(protocol, cut, name) for name in shown]
     for name in dict.fromkeys(map(protocol.endpoint_name, protocol.harm_analyses)):
         if name in cut.at_once:
             table = totals_table(protocol, replace(cut, totals=cut.at_once), name)

@@ -75,7 +75,7 @@ def test_options_pick_rows_and_join_a_randomisation_list(tmp_path, capsys):
         assert main(["analyse", protocol, data, "--filter", "visit = 2", "--json", *more]) == 0
         told = json.loads(capsys.readouterr().out)
         assert [arm["events"] for arm in told["looks"][0]["totals"]["response"].values()] == events
-        assert told["notes"] == ["The filter leaves out 1 of 4 rows."]
+        assert told["notes"] == ['The filter leaves out 1 of 4 rows: where visit is "1".']
 
 
 def test_a_trial_that_logs_adverse_events_needs_its_log(run, tmp_path):

@@ -12,6 +12,8 @@ from tests.tables.test_binary_files import CLEAN, TWO_ARMS, facts, problems, rea
 from trialmon_analyses.monitoring import read_protocol
 from trialmon_analyses.problems import Refusal
 from trialmon_analyses.tables import formats, read_list, read_records, unpacking
+from trialmon_analyses.tables.blinding import without_arms
+from trialmon_analyses.tables.sheet import Sheet
 
 ROWS = [
     ["participant", "arm", "site", "enrolled", "response"],
@@ -159,3 +161,18 @@ def test_a_list_is_joined_by_id_and_enrols_nobody():
     assert list(zip(found.ids, found.arm, strict=True)) == [("a", 0), ("b", 1)]
     with pytest.raises(Refusal, match="d: This participant is not on the randomisation list"):
         read_records(protocol, b"participant,response\na,1\nd,0", arms)
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("given", ("1_new", "0_standard")),
+        ("pack", ("New 10 mg", "standard")),
+        ("Randomised to", "AB"),
+    ],
+)
+def test_a_column_of_arms_is_kept_from_a_blinded_reader(name, values):
+    rows = [["P1", values[0], "renewed"], ["P2", values[1], "new"]]
+    sheet = Sheet(["participant", name, "consent"], rows, [2, 3], 1)
+    shown = without_arms(read_protocol(example("five-looks")), sheet)
+    assert shown.header == ["participant", "consent"]

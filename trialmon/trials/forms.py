@@ -26,7 +26,8 @@ class LockForm(forms.Form):
         required=False,
         empty_value=None,
         widget=forms.RadioSelect,
-        help_text="Here, site staff can never choose an arm. Elsewhere, arms come with the data.",
+        help_text="Here, site staff can never choose an arm. Elsewhere, arms come with the data"
+        " or from a randomisation list, as they must if a data manager enrols by file.",
     )
     acknowledged = forms.BooleanField(
         label="I accept that a site can foresee the next treatment",

@@ -12,6 +12,7 @@ from .sheet import Sheet, heading, plain
 ARM_HEADING = re.compile(
     r"(redcap |study |actual |planned |act|treatment |trt |rand\w* )?"
     r"(arms?|armcd|rx|treat|treatment|trt|trt(\d\d)?[pa]n?|alloc|allocation|group)"
+    r"|(randomi[sz]ed|assigned|allocated) to|(treatment |arm )?assignment|study drug"
 )
 
 
@@ -20,7 +21,9 @@ def without_arms(protocol: Protocol, sheet: Sheet) -> Sheet:
 
     It goes by the file and the protocol alone. If it used the true arms, it would tell them.
     """
-    columns, arms = protocol.columns, set(map(plain, protocol.arms))
+    columns, arms = protocol.columns, [re.escape(plain(arm)) for arm in protocol.arms]
+    # As a word, whatever stands around it: "0_placebo", "placebo 100 mg".
+    names_an_arm = re.compile(rf"(?<![^\W_])({'|'.join(arms)})(?![^\W_])").search
     # The protocol may give such a name to something else.
     wanted = [*protocol.entered, *(each.column or "" for each in columns.outcomes.values())]
     spared = {heading(name) for name in wanted if name}
@@ -31,7 +34,8 @@ def without_arms(protocol: Protocol, sheet: Sheet) -> Sheet:
         if name in spared:
             return False
         top = {plain(row[index]) for row in sheet.rows[:200] if index < len(row)} - BLANKS
-        by_values = any(len(each) > 1 and each[0].isalpha() for each in top) and top <= arms
+        found = [names_an_arm(each) for each in top]
+        by_values = all(found) and any(m and len(m[0]) > 1 and m[0][0].isalpha() for m in found)
         return by_values or bool(ARM_HEADING.fullmatch(name))
 
     hidden = [i for i, name in enumerate(map(heading, sheet.header)) if holds_arms(i, name)]

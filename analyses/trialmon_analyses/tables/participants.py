@@ -1,6 +1,6 @@
 """A file with a row for each participant."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from datetime import date
 from typing import Any, Literal
 
@@ -149,6 +149,15 @@ def _arms_in(cells: Cells, arms: Arms) -> list[Any]:
     return [NO_ARM if len(protocol.arms) > 1 else 0] * len(cells.sheet.rows)
 
 
+def _filtered_out(sheet: Sheet, wanted: Mapping[str, Collection[str]]) -> Iterator[str]:
+    """Named, since a remembered filter also leaves out what is new, such as a site."""
+    for column, values in wanted.items():
+        kept = set(filtered(sheet, {column: values}).column(column))
+        if others := [text for text in dict.fromkeys(sheet.column(column)) if text not in kept]:
+            shown = [f'"{text:.40}"' for text in others[:10]] + ["another"] * (len(others) > 10)
+            yield f"where {column} is {listed(shown, 'or')}"
+
+
 def read_participants(
     protocol: Protocol,
     data: bytes,
@@ -167,7 +176,8 @@ def read_participants(
     whole = well_formed(chosen_sheet(sheets, expected, columns.sheet).checked(expected))
     sheet = filtered(whole, columns.filter)
     if left_out := len(whole.rows) - len(sheet.rows):
-        notes.append(f"The filter leaves out {left_out:,} of {len(whole.rows):,} rows.")
+        which = listed(_filtered_out(whole, columns.filter), "or")
+        notes.append(f"The filter leaves out {left_out:,} of {len(whole.rows):,} rows: {which}.")
     id_column = columns.participant.column or "participant"
     export = Export(Cells(protocol, sheet), id_column, notes)
     cells = export.facts(name for name, _ in facts_of(protocol, need_ids=need_ids, arms=arms))

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from tests import survival_data
 from tests.server.cast import Cast
 from tests.server.uploading import Sent
 from trialmon.ledger.reading import Ledger
@@ -150,6 +151,14 @@ def test_demographics_in_sas_less_the_screen_failures(trial_data):
         assert found == pytest.approx(ages[arm], abs=5e-3)
 
 
+def test_an_outcome_derived_from_several_columns_is_prepared_outside(trial_data, tmp_path):
+    expected = {"udca": (27, 86), "placebo": (45, 84)}
+    cast = trial(expected, "time_to_event")
+    file = survival_data.write_csv(survival_data.udca(trial_data), tmp_path / "udca.csv")
+    Sent(cast, file.read_bytes()).answer({"Status": ("event", EVENTS)}).check().store()
+    assert figures(cast, "time_to_event") == expected
+
+
 def test_the_stroke_trial_has_no_ids_and_is_replayed(trial_data):
     cast = Cast.of(
         'title = "IST"\narms = ["aspirin", "none"]\n[looks]\nat = [19435]\n'
@@ -163,7 +172,7 @@ def test_the_stroke_trial_has_no_ids_and_is_replayed(trial_data):
 CHECKBOX = "Race (Select all that apply) (choice=White)"
 
 
-# The values are read off the files by eye.
+# The values are copied from the files.
 @pytest.mark.parametrize(
     ("name", "kind", "answers", "expected"),
     [

@@ -8,6 +8,7 @@ from tests.server.cast import Cast
 from tests.server.test_blinding import IDS_AND_TIMES, OTHER
 from tests.server.uploading import Sent
 from trialmon.enrolment.actions import randomise
+from trialmon.exports.cuts import data_now
 from trialmon.ledger.models import Enrolment
 from trialmon.ledger.reading import Ledger
 from trialmon.ledger.uploads import upload
@@ -143,3 +144,10 @@ def test_where_arms_are_drawn_here_a_managers_file_only_adds_outcomes():
     assert Enrolment.objects.get().site == "North"
     with pytest.raises(Refusal, match="takes no randomisation list"):
         cast.upload(b"participant,arm\nP0,new", kind="list")
+
+
+def test_an_export_holds_back_nobody_who_has_no_arm():
+    cast = managed()
+    upload(member=cast.member(MANAGER), data=OUTCOMES)
+    assert len(Ledger(cast.trial).after(1)) == 0
+    assert len(data_now(cast.member())) == len(ROWS)

@@ -1,8 +1,6 @@
 """The data of a look, or of the ledger now, as far as a member may see them."""
 
 from dataclasses import replace
-from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -13,7 +11,6 @@ from trialmon.looks.cuts import records_of
 from trialmon.looks.models import Look
 from trialmon.trials.models import Member
 from trialmon.ui.spreadsheets import Table
-from trialmon_analyses.allocation import NO_ARM
 from trialmon_analyses.monitoring import Protocol
 from trialmon_analyses.monitoring.records import Participants, State
 from trialmon_analyses.monitoring.replay import Moment
@@ -22,18 +19,10 @@ from trialmon_analyses.tables.bundle import Bundle, Data
 from .columns import participants_table, totals_table
 
 
-class _WholeLedger(Ledger):
-    """Analyses get no new data while anyone has no arm. An export holds nothing back."""
-
-    @cached_property
-    def _enrolments(self) -> dict[str, Any]:
-        rows = super()._enrolments
-        return rows | {"arm": np.where(rows["arm"] == NO_ARM, len(self.protocol.arms), rows["arm"])}
-
-
 def data_now(member: Member) -> Data:
     """One who has no arm yet gets the index after the last arm's."""
-    ledger, batch = _WholeLedger(member.trial), member.trial.batches
+    ledger = Ledger(member.trial, unassigned=len(member.trial.protocol.arms))
+    batch = member.trial.batches
     if member.trial.protocol.entry == "totals":
         return tuple(ledger.tallies(batch))
     records = ledger.after(batch)

@@ -39,8 +39,9 @@ def _latest(subject: Counts, counted: Any, subjects: int) -> Counts:
 class Ledger:
     """Reads the database once, however many batches are asked for."""
 
-    def __init__(self, trial: Trial) -> None:
-        self.trial, self.protocol = trial, trial.protocol
+    def __init__(self, trial: Trial, *, unassigned: int = NO_ARM) -> None:
+        """Give `unassigned` an index past the arms to hold nothing back while some have no arm."""
+        self.trial, self.protocol, self._unassigned = trial, trial.protocol, unassigned
 
     def after(self, batch: int) -> Records:
         if self.protocol.entry == "totals":
@@ -71,7 +72,7 @@ class Ledger:
             {**texts, "batch__number": int, "day": DAYS, "in_error": bool},
         )
         position = {key: index for index, key in enumerate(dict.fromkeys(rows["key"]))}
-        arms = {arm: index for index, arm in enumerate(self.protocol.arms)} | {"": NO_ARM}
+        arms = {arm: index for index, arm in enumerate(self.protocol.arms)} | {"": self._unassigned}
         rows["subject"] = np.array([position[key] for key in rows["key"]], int)
         rows["arm"] = np.array([arms[arm] for arm in rows["arm"]], int)
         return rows | {"position": position}

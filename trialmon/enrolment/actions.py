@@ -118,9 +118,8 @@ def break_code(*, member: Member, participant: str, reason: str) -> CodeBreak:
         trial=trial, key=person.key, participant=person.participant, by=member, reason=reason
     )
     log(member, f"Broke the code of {person}.", reason, closed=True)
-    members = Member.objects.current().filter(trial=trial)
     alert(
-        (each for each in members if each.can[Permission.MANAGE]),
+        Member.objects.who_can(trial, Permission.MANAGE),
         Message(f"The code of {person} was broken", f"By {member} at {member.site}: “{reason}”"),
         reverse("allocation", args=[trial.public_id]),
         by_email=CODE_BROKEN,

@@ -13,7 +13,7 @@ from trialmon.ledger.participants import key_of, visible_to
 from trialmon.looks import drops
 from trialmon.trials.models import Member, Trial
 from trialmon.trials.pages import back_to, page, trial_page
-from trialmon.ui.forms import bound, refusals_on
+from trialmon.ui.forms import bound, refusals_on, typed
 from trialmon_analyses.problems import Refusal
 
 from . import actions
@@ -23,11 +23,6 @@ from .tasks import request_verification
 from .treatments import to_dispense, treatments
 
 PER_PAGE = 50
-
-
-def _typed(request: HttpRequest, name: str) -> str:
-    # PostgreSQL refuses a NUL in a query.
-    return request.GET.get(name, "").replace("\0", "")
 
 
 def _to_treatment(member: Member, participant: str) -> HttpResponse:
@@ -61,7 +56,7 @@ def enrol(request: HttpRequest, member: Member) -> HttpResponse:
 
 @trial_page(Permission.RANDOMISE)
 def treatment(request: HttpRequest, member: Member) -> HttpResponse:
-    row = get_object_or_404(visible_to(member), key=key_of(_typed(request, "id")))
+    row = get_object_or_404(visible_to(member), key=key_of(typed(request.GET, "id")))
     form = bound(CodeBreakForm, request)
     if form.is_valid():
         with refusals_on(form):
@@ -73,7 +68,7 @@ def treatment(request: HttpRequest, member: Member) -> HttpResponse:
 
 @trial_page(Permission.DISPENSE)
 def pharmacy(request: HttpRequest, member: Member) -> HttpResponse:
-    text = _typed(request, "q")
+    text = typed(request.GET, "q")
     rows = Paginator(to_dispense(member, text), PER_PAGE).get_page(request.GET.get("page"))
     people = treatments(member, rows)
     return page(request, member, "enrolment/pharmacy.html", rows=rows, people=people, text=text)

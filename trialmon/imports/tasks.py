@@ -49,8 +49,7 @@ def discard_old_uploads() -> None:
 
 
 def _tell(trial: Trial, whom: Permission, message: Message, path: str) -> None:
-    members = Member.objects.current().filter(trial=trial)
-    alert((each for each in members if each.can[whom]), message, path)
+    alert(Member.objects.who_can(trial, whom), message, path)
 
 
 @receiver(batch_recorded)

@@ -10,7 +10,7 @@ from django.views.decorators.http import require_POST
 from trialmon.access.roles import Permission
 from trialmon.trials.models import Member
 from trialmon.trials.pages import back_to, page, trial_page
-from trialmon.ui.forms import bound, refusals_as_messages, refusals_on
+from trialmon.ui.forms import bound, refusals_as_messages, refusals_on, typed
 from trialmon_analyses.problems import Refusal
 
 from . import actions, listing
@@ -37,14 +37,9 @@ def _to_participant(member: Member, participant: str) -> HttpResponse:
     return redirect(f"{path}?{urlencode({'id': participant})}")
 
 
-def _typed(request: HttpRequest, name: str) -> str:
-    # PostgreSQL refuses a NUL in a query.
-    return request.GET.get(name, "").replace("\0", "")
-
-
 @trial_page(Permission.SEE_PARTICIPANTS)
 def participants(request: HttpRequest, member: Member) -> HttpResponse:
-    text, pending_only = _typed(request, "q"), "pending" in request.GET
+    text, pending_only = typed(request.GET, "q"), "pending" in request.GET
     found = listing.search(member, text, pending_only=pending_only)
     rows = Paginator(found, PER_PAGE).get_page(request.GET.get("page"))
     people = listing.listed(member, rows)
@@ -57,7 +52,7 @@ def participants(request: HttpRequest, member: Member) -> HttpResponse:
 def quick_outcome(request: HttpRequest, member: Member) -> HttpResponse:
     """One click in the list. It returns to the list as it was filtered."""
     who, name = (
-        request.POST.get("participant", "").replace("\0", ""),
+        typed(request.POST, "participant"),
         request.POST.get("endpoint", ""),
     )
     if not (endpoint := member.trial.protocol.endpoints.get(name)):
@@ -86,7 +81,7 @@ def enrol(request: HttpRequest, member: Member) -> HttpResponse:
 
 @trial_page(Permission.SEE_PARTICIPANTS)
 def participant(request: HttpRequest, member: Member) -> HttpResponse:
-    row = get_object_or_404(visible_to(member), key=key_of(_typed(request, "id")))
+    row = get_object_or_404(visible_to(member), key=key_of(typed(request.GET, "id")))
     [person] = listing.listed(member, [row])
     outcome_forms = {}
     for index, (name, endpoint) in enumerate(member.trial.protocol.entered.items()):

@@ -21,8 +21,7 @@ def _members(trial: Trial) -> list[Member]:
 
 def look_awaits_lock(trial: Trial) -> None:
     message = Message("A look is due", "A look is due, and starts when you lock the data.")
-    statisticians = [each for each in _members(trial) if each.can[Permission.MANAGE]]
-    alert(statisticians, message, trial.get_absolute_url())
+    alert(Member.objects.who_can(trial, Permission.MANAGE), message, trial.get_absolute_url())
 
 
 def _concern(look: Look) -> set[tuple[int, str | None, str]]:

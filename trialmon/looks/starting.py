@@ -20,8 +20,7 @@ look_started = Signal()
 def start(looks: Sequence[Look]) -> None:
     for look in looks:
         look.save()
-        protocol = look.protocol
-        names = protocol.check_analyses if look.kind == "harm_check" else protocol.look_analyses
+        names = look.place.analyses(look.protocol)
         works = Work.objects.bulk_create(Work(look=look, analysis=name) for name in names)
         look_started.send(Look, look=look, works=works)
         if look.kind != "harm_check":

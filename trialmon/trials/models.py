@@ -80,6 +80,9 @@ class Memberships(models.QuerySet["Member"]):
     def current(self) -> Self:
         return self.filter(ended_at=None).select_related("user", "trial__version")
 
+    def who_can(self, trial: Trial, permission: Permission) -> list["Member"]:
+        return [each for each in self.current().filter(trial=trial) if each.can[permission]]
+
 
 class Member(models.Model):
     """A person's role in a trial. It is ended, never deleted, so who was unblinded stays known."""

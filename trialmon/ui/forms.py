@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from django import forms
 from django.contrib import messages
 from django.forms.renderers import TemplatesSetting
-from django.http import HttpRequest
+from django.http import HttpRequest, QueryDict
 
 from trialmon_analyses.problems import Refusal
 
@@ -35,6 +35,11 @@ def bound(form: type[F], request: HttpRequest, prefix: str | None = None, **opti
     )
     data = (request.POST, request.FILES) if sent else ()
     return form(*data, prefix=prefix, **options)  # type: ignore[misc]
+
+
+def typed(sent: QueryDict, name: str) -> str:
+    """Text that no form has cleaned, less any NUL, which PostgreSQL refuses in a query."""
+    return sent.get(name, "").replace("\0", "")
 
 
 def _lines(refusal: Refusal) -> list[str]:

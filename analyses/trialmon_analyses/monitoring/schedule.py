@@ -31,6 +31,9 @@ class Place:
     def planned(self, protocol: Protocol) -> Planned | None:
         return protocol.looks.planned[self.index] if self.kind == "planned" else None
 
+    def analyses(self, protocol: Protocol) -> tuple[str, ...]:
+        return protocol.check_analyses if self.kind == "harm_check" else protocol.look_analyses
+
 
 def as_planned(protocol: Protocol, index: int) -> Place:
     """A look of a trial that keeps exactly to its planned counts."""

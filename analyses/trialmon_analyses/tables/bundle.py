@@ -67,7 +67,7 @@ class Bundle:
 
     def reproduce(self) -> Look:
         protocol, cut, place = self.protocol, self.cut, self.manifest.place
-        names = protocol.check_analyses if place.kind == "harm_check" else protocol.look_analyses
+        names = place.analyses(protocol)
         findings = [find(protocol, name, cut, place) for name in names]
         return Look(protocol, cut, place, findings, conclude(protocol, cut, place, findings))
 

@@ -21,6 +21,8 @@ class UserManager(BaseUserManager["User"]):
 class User(AbstractBaseUser):
     email = models.EmailField(unique=True)
     is_active = models.BooleanField(default=True)
+    #: Looks after the server. This gives no sight of any trial.
+    is_administrator = models.BooleanField(default=False)
 
     USERNAME_FIELD = "email"
     objects: ClassVar[UserManager] = UserManager()

@@ -10,6 +10,7 @@ from trialmon_analyses.monitoring import Protocol
 class Role(models.TextChoices):
     STATISTICIAN = "statistician", "Unblinded statistician"
     COMMITTEE = "committee", "Committee member"
+    CHAIR = "chair", "Committee chair"
     SITE = "site", "Site staff"
     SPONSOR = "sponsor", "Sponsor"
     PHARMACIST = "pharmacist", "Unblinded pharmacist"
@@ -43,14 +44,22 @@ class Permission(StrEnum):
     MANAGE_DATA = auto()
     #: The protocol, the members, the trial's state, and looks that people start.
     MANAGE = auto()
+    #: Read the committee's reviews, and comment on them.
+    REVIEW = auto()
+    #: Sign the committee's recommendation, and attach its minutes.
+    RECOMMEND = auto()
+    #: Answer a recommendation.
+    DECIDE = auto()
 
 
 P = Permission
+_COMMITTEE = frozenset({P.SEE_RESULTS, P.SEE_CLOSED_HISTORY, P.SEE_ALLOCATION, P.REVIEW})
 GRANTED: dict[str, frozenset[Permission]] = {
-    Role.STATISTICIAN: frozenset(Permission),
-    Role.COMMITTEE: frozenset({P.SEE_RESULTS, P.SEE_CLOSED_HISTORY, P.SEE_ALLOCATION}),
+    Role.STATISTICIAN: frozenset(Permission) - {P.RECOMMEND, P.DECIDE},
+    Role.COMMITTEE: _COMMITTEE,
+    Role.CHAIR: _COMMITTEE | {P.RECOMMEND},
     Role.SITE: frozenset({P.SEE_PARTICIPANTS, P.RECORD_OUTCOMES, P.RANDOMISE, P.BREAK_CODE}),
-    Role.SPONSOR: frozenset(),
+    Role.SPONSOR: frozenset({P.DECIDE}),
     Role.PHARMACIST: frozenset({P.DISPENSE, P.SEE_ARMS}),
     Role.DATA_MANAGER: frozenset({P.SEE_PARTICIPANTS, P.RECORD_OUTCOMES, P.UPLOAD, P.MANAGE_DATA}),
 }

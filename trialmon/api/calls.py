@@ -16,6 +16,7 @@ from pydantic import BaseModel, Field
 
 from trialmon.access.roles import Permission
 from trialmon.trials.models import Member
+from trialmon.trials.sight import log_view
 
 from .door import token_in
 from .errors import Refused
@@ -77,6 +78,8 @@ def _answering(view: View, permission: Permission | None, *, writes: bool) -> Vi
                 headers = {"Idempotent-Replayed": str(again).lower()}
                 return HttpResponse(text, "application/json", headers=headers)
             told = view(member or token, **given)
+        if member and not writes:
+            log_view(member, f"“{view.__name__.replace('_', ' ')}” through the API", request.path)
         if isinstance(told, HttpResponse):
             return told
         return HttpResponse(told.model_dump_json(), "application/json")

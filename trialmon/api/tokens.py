@@ -27,7 +27,7 @@ def _digest(secret: str) -> str:
 
 
 def _log(token: Token, what: str) -> None:
-    for member in token.memberships:
+    for member in token.memberships.order_by("trial"):
         log(member, f"{what} an API token.", f"{token.name}, ending {token.ending}", closed=True)
 
 

@@ -75,9 +75,9 @@ def amend_protocol(
     # here, with no lock held.
     check_for_looks(trial.pk)
     with transaction.atomic():
+        trial.hold()
         # This voids any review under way, which would go by the old version.
         Watch.objects.filter(trial=trial).update(turn=F("turn") + 1)
-        trial.hold()
         check_for_looks(trial.pk)
         if trial.in_force.number != seen:
             raise Refusal(STALE)
@@ -107,7 +107,7 @@ def _record(member: Member, text: str, reason: str, cautioned: list[str]) -> Ame
         open_knowledge=openly,
     )
     told = " ".join([f"Amended the protocol, to {amendment.version}.", openly.label, *cautioned])
-    log(member, told, reason, closed=False)
+    log(member, told, reason, closed=False, rows=[amendment.version, amendment])
     message = Message("The protocol has been amended", f"{member}: {told}")
     alert(Member.objects.current().filter(trial=trial), message, amendment.get_absolute_url())
     return amendment

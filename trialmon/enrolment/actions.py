@@ -117,7 +117,7 @@ def break_code(*, member: Member, participant: str, reason: str) -> CodeBreak:
     broken = CodeBreak.objects.create(
         trial=trial, key=person.key, participant=person.participant, by=member, reason=reason
     )
-    log(member, f"Broke the code of {person}.", reason, closed=True)
+    log(member, f"Broke the code of {person}.", reason, closed=True, rows=[broken])
     alert(
         Member.objects.who_can(trial, Permission.MANAGE),
         Message(f"The code of {person} was broken", f"By {member} at {member.site}: “{reason}”"),

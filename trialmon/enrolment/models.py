@@ -8,6 +8,7 @@ from trialmon.ledger.models import Enrolment
 from trialmon.looks.models import Look
 from trialmon.trials.append_only import AppendOnly
 from trialmon.trials.models import Member, Trial
+from trialmon.trials.seals import Sealed
 from trialmon_analyses.allocation import SECRET_BYTES
 
 
@@ -97,7 +98,7 @@ class Assignment(AppendOnly):
         return self.kit
 
 
-class CodeBreak(AppendOnly):
+class CodeBreak(AppendOnly, Sealed):
     """One member was shown one participant's arm, in an emergency."""
 
     trial = models.ForeignKey(Trial, models.PROTECT, related_name="+")

@@ -54,6 +54,7 @@ def run_verification(verification_id: int) -> None:
     found = verify(asked.by.trial)
     problems = [str(each) for each in found.problems[:PROBLEMS_KEPT]]
     with transaction.atomic():
+        asked.by.trial.hold()
         if unfinished.update(finished_at=timezone.now(), summary=found.summary, problems=problems):
             log(asked.by, f"Replayed the assignments. {found.summary}", closed=True)
 

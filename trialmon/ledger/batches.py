@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from django.db import transaction
+from django.db.models import Max, QuerySet
 from django.dispatch import Signal
 
 from trialmon.trials.history import given_reason, log
@@ -14,7 +15,7 @@ from trialmon_analyses.phrasing import capitalised, counted, listed
 from trialmon_analyses.problems import Refusal
 
 from .models import Batch, Row
-from .staging import AsModels, Plain
+from .staging import AsModels, Plain, tables_of
 
 #: Sent with `trial`, `proposal` and its `rows` as models, inside the transaction that stores them.
 batch_recorded = Signal()
@@ -62,6 +63,12 @@ class Proposal:
         return hashlib.sha256(repr(self.changes).encode()).hexdigest()
 
 
+def _rows_to_come(table: type[Row], batch: Batch) -> QuerySet[Row]:
+    """Found by id, which spares each table an index on its batch."""
+    last = table._default_manager.aggregate(last=Max("id"))["last"] or 0
+    return table._default_manager.filter(id__gt=last, batch=batch)
+
+
 @transaction.atomic
 def record(
     member: Member,
@@ -96,10 +103,11 @@ def record(
         if isinstance(row, Row):
             row.trial_id, row.batch_id = trial.pk, batch.pk
             by_table.setdefault(type(row), []).append(row)
+    stored = [_rows_to_come(table, batch) for table in tables_of(proposal.rows)]
     if publish:
         publish(batch)
     for table, rows in by_table.items():
         table._default_manager.bulk_create(rows, batch_size=2000)
-    log(member, f"Recorded {batch}. {proposal.summary}", reason, closed=True)
+    log(member, f"Recorded {batch}. {proposal.summary}", reason, closed=True, rows=[batch, *stored])
     batch_recorded.send(Trial, trial=trial, proposal=proposal, rows=AsModels(proposal.rows))
     return proposal

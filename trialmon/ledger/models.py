@@ -9,13 +9,14 @@ from django.utils import timezone
 
 from trialmon.trials.append_only import AppendOnly
 from trialmon.trials.models import Member, ProtocolVersion, Trial
+from trialmon.trials.seals import Sealed
 from trialmon_analyses.monitoring.adverse_events import AdverseEvent
 from trialmon_analyses.phrasing import as_written, spoken
 
 R = TypeVar("R", bound=models.Model)
 
 
-class Batch(AppendOnly):
+class Batch(AppendOnly, Sealed):
     """Rows recorded together. Numbers are given under the trial's lock, so in commit order."""
 
     trial = models.ForeignKey(Trial, models.PROTECT, related_name="+")
@@ -38,7 +39,7 @@ class Rows(models.QuerySet[R]):
         return self.filter(trial=trial, superseded_by=None)
 
 
-class Row(AppendOnly):
+class Row(AppendOnly, Sealed):
     # Each table has an index of its own that starts with the trial.
     trial = models.ForeignKey(Trial, models.PROTECT, related_name="+", db_index=False)
     batch = models.ForeignKey(Batch, models.PROTECT, related_name="+", db_index=False)

@@ -57,6 +57,12 @@ _PLAIN: dict[type[Row], Any] = {
     Outcome: PlainOutcome,
     ListedArm: PlainListedArm,
 }
+_MODELS = {kind: model for model, kind in _PLAIN.items()}
+
+
+def tables_of(rows: Sequence[Row | Plain]) -> list[type[Row]]:
+    kinds = dict.fromkeys(map(type, rows))
+    return list(dict.fromkeys(kind if issubclass(kind, Row) else _MODELS[kind] for kind in kinds))
 
 
 def as_plain(row: Row | Plain) -> Plain:
@@ -75,12 +81,11 @@ class AsModels:
     rows: Sequence[Row | Plain]
 
     def __iter__(self) -> Iterator[Row]:
-        models = {kind: model for model, kind in _PLAIN.items()}
         for row in self.rows:
             if isinstance(row, PlainEnrolment):
                 yield Enrolment(**row._asdict() | {"groups": json.loads(row.groups)})
             else:
-                yield row if isinstance(row, Row) else models[type(row)](**row._asdict())
+                yield row if isinstance(row, Row) else _MODELS[type(row)](**row._asdict())
 
 
 @contextmanager

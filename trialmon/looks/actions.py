@@ -12,7 +12,7 @@ from trialmon_analyses.monitoring.cut import Cut
 from trialmon_analyses.monitoring.schedule import Place, between_looks, declared_final, due_look
 from trialmon_analyses.problems import Refusal
 
-from .models import Look, Watch
+from .models import Look
 from .starting import start, successor
 from .watching import Review, check_afresh, check_for_looks
 
@@ -75,7 +75,7 @@ def rerun(*, member: Member, look: Look, reason: str) -> Look:
     reason = given_reason(reason, "for running the look again")
     again = successor(look, corrected_to=trial.batches, started_by=member, reason=reason)
     with transaction.atomic():
-        Watch.objects.select_for_update().get(trial=trial)
+        trial.hold()
         if Look.objects.filter(supersedes=look).exists():
             raise Refusal("This look has already been run again. Run the newer one.")
         start([again])

@@ -2,7 +2,6 @@
 
 from trialmon.access.roles import Permission
 from trialmon.alerts.raising import Message, alert
-from trialmon.trials.history import log
 from trialmon.trials.models import Member, Trial
 from trialmon_analyses.monitoring import Signal
 from trialmon_analyses.phrasing import counted
@@ -70,7 +69,6 @@ def announce(look: Look) -> None:
         if replayed.filter(finished_at=None).exists():
             return
         message, path = _of_replay(list(replayed.order_by("id"))), trial.get_absolute_url()
-    log(trial, message.headline + ".", closed=True)
     members, shared = _members(trial), trial.protocol.results == "shared"
     readers = [each for each in members if each.can[Permission.SEE_RESULTS]]
     alert(readers, message, path, by_email=None if shared else READY)

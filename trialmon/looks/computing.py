@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from trialmon.background.celery import app
 from trialmon.ledger.reading import Ledger
+from trialmon.trials.history import log
 from trialmon_analyses.deadline import plugin_seconds
 from trialmon_analyses.monitoring.analyses import bind
 from trialmon_analyses.monitoring.conclusion import conclude
@@ -20,7 +21,8 @@ from trialmon_analyses.problems import Refusal
 from . import announcing
 from .cuts import cut_for
 from .drops import drop_by_protocol
-from .models import Look, Watch, Work
+from .models import Look, Work
+from .wording import headline
 
 #: Sent with `look`, inside the transaction that finishes it.
 look_finished = Signal()
@@ -69,7 +71,7 @@ def finish_look(look_id: int) -> None:
     conclusion = conclude(look.protocol, look.cut, look.place, look.findings)
     with transaction.atomic():
         # A trial's looks finish in turn, so that exactly one of them is the last of a replay.
-        Watch.objects.select_for_update().get(trial=look.trial)
+        look.trial.hold()
         finished = Look.objects.filter(pk=look_id, finished_at=None).update(
             finished_at=timezone.now(),
             signal=conclusion.signal,
@@ -78,6 +80,9 @@ def finish_look(look_id: int) -> None:
         )
         if finished:
             look.refresh_from_db(fields=["finished_at", "signal", "stored_conclusion", "metrics"])
+            if Look.objects.filter(Look.needs_seal, pk=look_id).exists():
+                rows = [look, *look.works.only("look")]
+                log(look.trial, f"{look}: {headline(look)}.", closed=True, rows=rows)
             drop_by_protocol(look)
             announcing.announce(look)
             look_finished.send(Look, look=look)

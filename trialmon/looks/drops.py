@@ -25,9 +25,9 @@ def open_advice(trial: Trial) -> tuple[Look | None, list[str]]:
 
 
 def _hold(trial: Trial) -> None:
-    """Voids any review under way, whose looks would miss the drop, and waits for enrolment."""
-    Watch.objects.filter(trial=trial).update(turn=F("turn") + 1)
+    """Waits for enrolment, and voids any review under way, whose looks would miss the drop."""
     trial.hold()
+    Watch.objects.filter(trial=trial).update(turn=F("turn") + 1)
 
 
 def _leaves_an_arm(trial: Trial, arm: str) -> bool:
@@ -36,8 +36,9 @@ def _leaves_an_arm(trial: Trial, arm: str) -> bool:
 
 
 def _drop(trial: Trial, look: Look, arm: str, by: Member | None = None, reason: str = "") -> Drop:
-    log(by or trial, f"Dropped {arm}, after {str(look).lower()}.", reason, closed=True)
-    return trial.drops.create(arm=arm, look=look, batch=trial.batches, by=by, reason=reason)
+    drop = trial.drops.create(arm=arm, look=look, batch=trial.batches, by=by, reason=reason)
+    log(by or trial, f"Dropped {arm}, after {str(look).lower()}.", reason, closed=True, rows=[drop])
+    return drop
 
 
 @transaction.atomic

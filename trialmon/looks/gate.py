@@ -8,13 +8,12 @@ from django.db.models import OuterRef, Q, QuerySet
 
 from trialmon.access.roles import Permission
 from trialmon.trials.models import Member, Trial
+from trialmon.trials.sight import log_glimpses
 from trialmon_analyses.monitoring import Protocol, Sentence, Signal
 from trialmon_analyses.monitoring.finding import Finding
 
-from .models import Look, Watch
+from .models import QUIET, Look, Watch
 
-#: A harm check that found nothing is shown to nobody, or results would circulate between looks.
-QUIET = Q(kind="harm_check", signal__in=["", Signal.CONTINUE], supersedes=None)
 WITHHELD = Sentence(text="The details are withheld, as they could reveal a participant's arm.")
 
 
@@ -43,15 +42,16 @@ def findings_for(member: Member, look: Look) -> list[Finding]:
 
 def latest_signals(members: Iterable[Member]) -> dict[int, Look]:
     """Each trial's latest planned look or later signal, by its id, where the member may see it."""
-    trials = [each.trial_id for each in members if each.can[Permission.SEE_RESULTS]]
+    readers = {each.trial_id: each for each in members if each.can[Permission.SEE_RESULTS]}
     newest = Look.objects.standing().filter(trial=OuterRef("pk")).exclude(QUIET).exclude(signal="")
     newest = newest.filter(Q(kind="planned") | ~Q(signal=Signal.CONTINUE))
-    ids = Trial.objects.filter(pk__in=trials).values(
+    ids = Trial.objects.filter(pk__in=readers).values(
         look=newest.in_order().reverse().values("pk")[:1]
     )
-    return {
-        look.trial_id: look for look in Look.objects.filter(pk__in=ids).select_related("version")
-    }
+    looks = list(Look.objects.filter(pk__in=ids).select_related("version"))
+    shown = {readers[look.trial_id]: str(look.public_id) for look in looks}
+    log_glimpses("a signal in the list of trials", shown)
+    return {look.trial_id: look for look in looks}
 
 
 def held_looks(trial: Trial) -> dict[int, datetime]:

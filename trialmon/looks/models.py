@@ -8,12 +8,16 @@ from django.utils import timezone
 
 from trialmon.trials.append_only import AppendOnly
 from trialmon.trials.models import Member, ProtocolVersion, Trial
-from trialmon_analyses.monitoring import Protocol
+from trialmon.trials.seals import Sealed
+from trialmon_analyses.monitoring import Protocol, Signal
 from trialmon_analyses.monitoring.conclusion import Conclusion
 from trialmon_analyses.monitoring.cut import Cut
 from trialmon_analyses.monitoring.finding import Finding
 from trialmon_analyses.monitoring.schedule import Place
 from trialmon_analyses.monitoring.sentences import name_of_look
+
+#: A harm check that found nothing is shown to nobody, or results would circulate between looks.
+QUIET = models.Q(kind="harm_check", signal__in=["", Signal.CONTINUE], supersedes=None)
 
 
 class Watch(models.Model):
@@ -50,7 +54,7 @@ class Looks(models.QuerySet["Look"]):
         return self.order_by("batch", "day", "known", "id")
 
 
-class Look(models.Model):
+class Look(Sealed):
     """Its cut and its place are fixed when it starts, and its conclusion when it finishes."""
 
     public_id = models.UUIDField(default=uuid.uuid4, unique=True)
@@ -90,6 +94,7 @@ class Look(models.Model):
     metrics = models.JSONField(default=dict)
 
     objects = Looks.as_manager()
+    needs_seal = ~QUIET & ~models.Q(signal="")
 
     class Meta:
         constraints = [
@@ -154,7 +159,7 @@ class Look(models.Model):
         return self.supersedes is not None and self.supersedes.dropped != self.dropped
 
 
-class Drop(AppendOnly):
+class Drop(AppendOnly, Sealed):
     """An arm that gets no more participants."""
 
     trial = models.ForeignKey(Trial, models.PROTECT, related_name="drops")
@@ -175,7 +180,7 @@ class Drop(AppendOnly):
         return self.arm
 
 
-class Work(models.Model):
+class Work(Sealed):
     """One analysis of one look. A worker leases it, and it is tried again if the lease runs out."""
 
     look = models.ForeignKey(Look, models.PROTECT, related_name="works")
@@ -185,6 +190,10 @@ class Work(models.Model):
     leased_until = models.DateTimeField(default=timezone.now)
     done = models.BooleanField(default=False)
     finding = models.JSONField(null=True)
+
+    to_trial = "look__trial"
+    unsealed = ("attempts", "queued_at", "leased_until")
+    needs_seal = ~models.Q(look__kind="harm_check") & ~models.Q(look__signal="")
 
     class Meta:
         constraints = [models.UniqueConstraint("look", "analysis", name="each_analysis_once")]

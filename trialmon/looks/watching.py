@@ -128,6 +128,7 @@ class Review:
     def store(self) -> bool:
         """False if another review was stored first, in which case this one is void."""
         watch = self.watch
+        self.trial.hold()
         fields = model_to_dict(watch, exclude=["id", "trial", "calendar"]) | {
             "turn": watch.turn + 1
         }

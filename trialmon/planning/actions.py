@@ -91,6 +91,7 @@ def start_calibration(
 @transaction.atomic
 def cancel(*, member: Member, run: Run) -> None:
     _require_manager_of(member, run.version)
+    member.trial.hold()
     if run.kind == Run.Kind.LIVE or not end(run, Run.State.CANCELLED):
         raise Refusal("That has ended already, so there is nothing to cancel.")
     log(member, f"Cancelled {run}.", closed=False)

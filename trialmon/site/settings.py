@@ -48,6 +48,8 @@ INSTALLED_APPS = [
     "trialmon.editor",
     "trialmon.imports",
     "trialmon.exports",
+    "trialmon.reports",
+    "trialmon.committee",
     "trialmon.api",
     "ninja",
 ]

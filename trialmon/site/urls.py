@@ -14,6 +14,8 @@ APPS = [
     "editor",
     "imports",
     "exports",
+    "reports",
+    "committee",
     "api",
 ]
 

@@ -47,9 +47,9 @@ def create_trial(*, user: User, protocol: bytes, notice: str = "") -> Member:
     text = _checked(protocol)
     with transaction.atomic():
         trial = Trial.objects.create(notice=notice)
-        put_in_force(trial, text)
+        version = put_in_force(trial, text)
         member = Member.objects.create(trial=trial, user=user, role=Role.STATISTICIAN)
-        log(member, "Created the trial.", closed=False)
+        log(member, "Created the trial.", closed=False, rows=[version, member])
     return member
 
 
@@ -69,7 +69,7 @@ def revise_protocol(*, member: Member, protocol: bytes, seen: int) -> None:
         _hold_draft(member.trial, seen)
         if text != member.trial.in_force.text:
             version = put_in_force(member.trial, text)
-            log(member, f"Saved {version} of the protocol.", closed=False)
+            log(member, f"Saved {version} of the protocol.", closed=False, rows=[version])
 
 
 def can_randomise(protocol: Protocol) -> bool:

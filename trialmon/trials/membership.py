@@ -37,7 +37,7 @@ def add_member(*, member: Member, email: str, role: str, site: str = "") -> Memb
         raise Refusal(f"A pharmacist knows arms, so {user} cannot be that and in a blinded role.")
     added = Member.objects.create(trial=trial, user=user, role=role, site=site)
     place = f" at {site}" if site else ""
-    log(member, f"Added {user} as {Role(role).label.lower()}{place}.", closed=False)
+    log(member, f"Added {user} as {Role(role).label.lower()}{place}.", closed=False, rows=[added])
     member_added.send(Member, member=added)
     return added
 
@@ -50,4 +50,4 @@ def remove_member(*, member: Member, leaver: Member) -> None:
     if not members.filter(role=Role.STATISTICIAN).exclude(pk=leaver.pk).exists():
         raise Refusal("A trial needs a statistician. Add another before this one leaves.")
     if members.filter(pk=leaver.pk).update(ended_at=timezone.now()):
-        log(member, f"Removed {leaver}.", closed=False)
+        log(member, f"Removed {leaver}.", closed=False, rows=[leaver])

@@ -1,4 +1,5 @@
 import uuid
+from datetime import UTC
 from functools import cached_property, lru_cache
 from typing import Self
 
@@ -13,6 +14,7 @@ from trialmon_analyses.monitoring import Protocol
 from trialmon_analyses.monitoring.reading import stored_protocol
 
 from .append_only import AppendOnly
+from .seals import Sealed
 
 _parsed = lru_cache(maxsize=512)(stored_protocol)
 
@@ -34,6 +36,9 @@ class Trial(models.Model):
     randomises = models.BooleanField(default=False)
     #: The number of the ledger's latest batch.
     batches = models.PositiveIntegerField(default=0)
+    #: The number of the audit trail's latest entry. Closed, as it counts closed entries.
+    entries = models.PositiveIntegerField(default=0)
+    requires_second_factor = models.BooleanField(default=False)
 
     def __str__(self) -> str:
         return self.protocol.title
@@ -60,7 +65,7 @@ class Trial(models.Model):
         self.refresh_from_db(from_queryset=Trial.objects.select_for_update(no_key=True))
 
 
-class ProtocolVersion(AppendOnly):
+class ProtocolVersion(AppendOnly, Sealed):
     trial = models.ForeignKey(Trial, models.PROTECT, related_name="versions")
     number = models.PositiveIntegerField()
     text = models.TextField()
@@ -84,7 +89,7 @@ class Memberships(models.QuerySet["Member"]):
         return [each for each in self.current().filter(trial=trial) if each.can[permission]]
 
 
-class Member(models.Model):
+class Member(Sealed):
     """A person's role in a trial. It is ended, never deleted, so who was unblinded stays known."""
 
     public_id = models.UUIDField(default=uuid.uuid4, unique=True)
@@ -92,6 +97,7 @@ class Member(models.Model):
     user = models.ForeignKey(User, models.PROTECT)
     role = models.CharField(max_length=20, choices=Role)
     site = models.CharField(max_length=100, blank=True)
+    began_at = models.DateTimeField(default=timezone.now)
     ended_at = models.DateTimeField(null=True)
 
     objects = Memberships.as_manager()
@@ -117,7 +123,7 @@ class Member(models.Model):
             raise PermissionDenied
 
 
-class Amendment(AppendOnly):
+class Amendment(AppendOnly, Sealed):
     """Why a locked protocol was given a new version, and what its author could know by then."""
 
     class Knowledge(models.TextChoices):
@@ -135,6 +141,8 @@ class Amendment(AppendOnly):
     #: The same, going only by what every member may know.
     open_knowledge = models.CharField(max_length=10, choices=Knowledge)
 
+    to_trial = "version__trial"
+
     def __str__(self) -> str:
         return f"the amendment to {self.version}"
 
@@ -143,16 +151,43 @@ class Amendment(AppendOnly):
 
 
 class Event(AppendOnly):
-    """An entry in a trial's history. It has no key to its actor, so that it outlives them."""
+    """An entry in a trial's audit trail. It has no key to its actor, so that it outlives them."""
 
-    trial = models.ForeignKey(Trial, models.PROTECT, related_name="events")
+    # The envelope.
+    trial = models.ForeignKey(Trial, models.PROTECT, related_name="events", db_index=False)
     at = models.DateTimeField(default=timezone.now)
     actor = models.CharField(max_length=254)
     summary = models.TextField()
-    #: Reasons and particulars, which only the closed circle reads.
-    detail = models.TextField(blank=True)
-    #: Whether even the summary is kept within the closed circle.
+    #: Whether even the envelope is kept within the closed circle.
     closed = models.BooleanField()
+    payload_hash = models.CharField(max_length=64)
+    digest = models.CharField(max_length=64)
+
+    # The payload, which only the closed circle reads.
+    number = models.PositiveIntegerField()
+    salt = models.CharField(max_length=32)
+    is_view = models.BooleanField(default=False)
+    #: Reasons and particulars.
+    detail = models.TextField(blank=True)
+    #: A list of `seals.Seal`. It is text, since a database may rewrite JSON.
+    seals = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint("trial", "number", name="one_entry_per_number")]
+        indexes = [
+            models.Index(
+                fields=["trial", "number"], condition=models.Q(closed=False), name="open_entries"
+            ),
+            models.Index(
+                fields=["trial", "actor", "detail"],
+                condition=models.Q(is_view=True),
+                name="viewings",
+            ),
+        ]
 
     def __str__(self) -> str:
         return self.summary
+
+    @property
+    def stamp(self) -> str:
+        return self.at.astimezone(UTC).isoformat(timespec="microseconds")

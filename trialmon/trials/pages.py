@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import wraps
+from http import HTTPStatus
 from typing import Any
 from uuid import UUID
 
@@ -13,8 +14,11 @@ from trialmon.access.models import User
 from trialmon.access.roles import Permission
 
 from .models import Member
+from .sight import log_view
 
 View = Callable[..., HttpResponse]
+#: The header that a page sends when it refreshes itself.
+REFRESH = "Trialmon-Refresh"
 
 
 def signed_in(request: HttpRequest) -> User:
@@ -23,8 +27,16 @@ def signed_in(request: HttpRequest) -> User:
     return request.user
 
 
+def _name(request: HttpRequest) -> str:
+    name = request.resolver_match and request.resolver_match.url_name
+    return f"the page “{(name or '').replace('-', ' ')}”"
+
+
 def trial_page(permission: Permission | None = None) -> Callable[[View], View]:
-    """Hands a view the reader's membership. To anyone else, the trial does not exist."""
+    """Hands a view the reader's membership. To anyone else, the trial does not exist.
+
+    Any page can carry the latest signal, so each one shown to a reader of results is on record.
+    """
 
     def decorate(view: View) -> View:
         @wraps(view)
@@ -34,7 +46,10 @@ def trial_page(permission: Permission | None = None) -> Callable[[View], View]:
             if permission:
                 member.require(permission)
             with timezone.override(member.trial.protocol.timezone):
-                return view(request, member, **keys)
+                response = view(request, member, **keys)
+            if response.status_code == HTTPStatus.OK:
+                log_view(member, _name(request), request.path, refreshed=REFRESH in request.headers)
+            return response
 
         return guarded
 

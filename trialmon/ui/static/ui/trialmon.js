@@ -26,7 +26,7 @@ const sent = new Map();
 const essence = (part) => part.outerHTML.replaceAll(/name="csrfmiddlewaretoken" value="\w+"/g, "");
 
 async function refresh() {
-  const response = await fetch(location.href);
+  const response = await fetch(location.href, { headers: { "Trialmon-Refresh": "1" } });
   const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
   for (const part of fresh.querySelectorAll("[data-live]")) {
     if (sent.get(part.id) === essence(part)) continue;

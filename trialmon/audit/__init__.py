@@ -1,0 +1,1 @@
+"""Checking that nothing was changed behind the server's back."""

@@ -1,0 +1,1 @@
+"""Closed and open reports, as a page and as PDF."""

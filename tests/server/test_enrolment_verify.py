@@ -1,8 +1,9 @@
 import pytest
-from django.db import IntegrityError, connection, transaction
+from django.db import IntegrityError, transaction
 from django.db.models import F
 
 from tests.server.sites import ARMS, URN, arm_of, enrol, outcome, trial_of
+from tests.server.tampering import unguard
 from trialmon.enrolment.models import Assignment, Desk
 from trialmon.enrolment.verifying import verify
 from trialmon.ledger.models import Enrolment, Outcome
@@ -10,18 +11,13 @@ from trialmon.ledger.models import Enrolment, Outcome
 
 @pytest.fixture
 def cast():
-    if connection.vendor != "sqlite":
-        pytest.skip("the triggers are dropped in SQLite's words")
     cast = trial_of(URN)
     for number in range(1, 6):
         enrol(cast, f"P{number}")
         outcome(cast, f"P{number}", number % 2)
     with pytest.raises(IntegrityError), transaction.atomic():
         Assignment.objects.update(kit="")
-    with connection.cursor() as cursor:
-        for table in ("enrolment_assignment", "ledger_enrolment", "ledger_outcome"):
-            cursor.execute(f"DROP TRIGGER {table}_no_update")
-            cursor.execute(f"DROP TRIGGER {table}_no_delete")
+    unguard(Assignment, Enrolment, Outcome)
     return cast
 
 

@@ -41,8 +41,9 @@ def _parser() -> argparse.ArgumentParser:
     design = commands.add_parser("design", help="boundaries and operating characteristics")
     _design_options(design)
 
-    verify = commands.add_parser("verify", help="replay every assignment made on this server")
+    verify = commands.add_parser("verify", help="check the audit trail, the looks and the draws")
     verify.add_argument("trial", nargs="?", help="a trial's id, as in its address; default: all")
+    verify.add_argument("--head", help="the head of the audit trail, as printed in a report")
 
     manage = commands.add_parser("manage", help="Django's commands, such as createsuperuser")
     manage.add_argument("words", nargs=argparse.REMAINDER, metavar="COMMAND")

@@ -50,6 +50,7 @@ INSTALLED_APPS = [
     "trialmon.exports",
     "trialmon.reports",
     "trialmon.committee",
+    "trialmon.audit",
     "trialmon.api",
     "ninja",
 ]

@@ -16,6 +16,7 @@ APPS = [
     "exports",
     "reports",
     "committee",
+    "audit",
     "api",
 ]
 

@@ -8,6 +8,5 @@ of_a_trial = [
     path("members/", views.members, name="members"),
     path("members/<uuid:member_id>/remove/", views.remove_member, name="remove-member"),
     path("state/", views.change_state, name="change-state"),
-    path("history/", views.history, name="history"),
 ]
 urlpatterns = [path("trials/<uuid:trial_id>/", include(of_a_trial))]

@@ -1,7 +1,6 @@
 from uuid import UUID
 
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
@@ -13,7 +12,6 @@ from trialmon_analyses.monitoring.sentences import describe_protocol
 from . import actions, membership
 from .amendments import amendments_for
 from .forms import LockForm, MemberForm, StateForm
-from .history import history_for
 from .models import Member
 from .pages import back_to, page, trial_page
 from .withheld import protocol_file
@@ -83,9 +81,3 @@ def change_state(request: HttpRequest, member: Member) -> HttpResponse:
             messages.success(request, f"The trial is {member.trial.state}.")
             return back_to("dashboard", member)
     return page(request, member, "trials/state.html", form=form, changes=changes)
-
-
-@trial_page()
-def history(request: HttpRequest, member: Member) -> HttpResponse:
-    events = Paginator(history_for(member), 100).get_page(request.GET.get("page"))
-    return page(request, member, "trials/history.html", events=events)

@@ -1,6 +1,6 @@
 import datetime as dt
 from collections.abc import Iterable
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 from uuid import UUID
 
 from ninja import Query
@@ -108,6 +108,9 @@ class Event(BaseModel):
     actor: str
     summary: str
     detail: str
+    closed: bool = Field(description="Whether only the closed circle is shown this entry.")
+    payload_hash: str
+    digest: str
 
 
 @calls.call("GET", "/trials")
@@ -176,7 +179,7 @@ def change_state(member: Member, body: StateChange) -> TrialSummary:
 def read_history(member: Member, paging: Query[Paging]) -> Page[Event]:
     """Newest first."""
 
-    def events(rows: Iterable[tuple[dt.datetime, str, str, str]]) -> list[Event]:
-        return [Event(at=at, actor=by, summary=what, detail=why) for at, by, what, why, *_ in rows]
+    def events(rows: Iterable[Any]) -> list[Event]:
+        return [Event(**row._asdict(), detail=row.why) for row in rows]
 
     return paged(history_for(member), paging, events)

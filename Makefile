@@ -1,13 +1,19 @@
 BIN := .venv/bin
 PORT ?= 8000
+PYTEST = OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses=2 --dist=loadfile $(PYTEST_OPTIONS)
 
-.PHONY: demo test lint bench
+.PHONY: demo test test-stack lint bench
 
 demo: .venv/installed
 	$(BIN)/trialmon serve --demo --port $(PORT)
 
 test: lint
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses=2 --dist=loadfile $(PYTEST_OPTIONS)
+	$(PYTEST) -m 'not stack'
+
+# Tests with real processes, then the server's tests again on PostgreSQL and Redis.
+test-stack: .venv/installed-dev
+	$(PYTEST) -m stack
+	$(PYTEST) -m 'not stack' --ds=tests.stack.settings $(wildcard tests/server tests/firewall)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check

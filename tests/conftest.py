@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.services import Postgres, Redis
+
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail a test that would be skipped")
@@ -33,3 +35,41 @@ def outside_plugins(monkeypatch):
     installed.cache_clear()
     yield
     installed.cache_clear()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if not Postgres.initdb:
+        pytest.skip("PostgreSQL's initdb is not installed")
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def database_url(postgres):
+    """An empty database on PostgreSQL. For another, call `postgres.new_database()`."""
+    return postgres.new_database()
+
+
+@pytest.fixture(scope="module")
+def redis_url():
+    if not Redis.program:
+        pytest.skip("redis-server is not installed")
+    with Redis() as server:
+        yield server.url
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings(request):
+    """Starts PostgreSQL and Redis, if Django's settings are tests.stack.settings."""
+    from django.conf import settings
+
+    from trialmon.background.celery import app
+
+    if settings.SETTINGS_MODULE != "tests.stack.settings":
+        yield
+        return
+    settings.DATABASES["default"]["PORT"] = request.getfixturevalue("postgres").port
+    with Redis() as server:
+        settings.REDIS_URL = app.conf.broker_url = server.url
+        yield

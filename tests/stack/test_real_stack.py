@@ -10,6 +10,7 @@ from tests.live_server import demo_server
 from tests.over_http import Statistician
 from tests.protocols import treated, with_wayward
 
+pytestmark = pytest.mark.stack
 OUTSIDE = Path(__file__).parents[1] / "outside"
 
 

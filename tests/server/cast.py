@@ -24,7 +24,7 @@ class Cast:
     def of(cls, protocol, *, lock=True):
         user, _ = User.objects.get_or_create(email="statistician@example.org")
         member = create_trial(user=user, protocol=protocol.encode())
-        for role in ("committee", "sponsor", "site"):
+        for role in ("committee", "chair", "sponsor", "site"):
             site = SITE if role == "site" else ""
             add_member(member=member, email=f"{role}@example.org", role=role, site=site)
         if lock:

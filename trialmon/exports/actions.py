@@ -1,7 +1,7 @@
 """Downloads. Each checks the permission, and goes into the trial's history."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 
 from django.core.exceptions import PermissionDenied
@@ -16,6 +16,7 @@ from trialmon.trials.history import log
 from trialmon.trials.models import Member
 from trialmon.ui.spreadsheets import FORMATS, as_csv
 from trialmon_analyses import monitoring
+from trialmon_analyses.monitoring.schedule import safety_endpoints
 from trialmon_analyses.problems import Refusal
 from trialmon_analyses.tables.bundle import Bundle, Manifest, write_bundle
 
@@ -28,15 +29,19 @@ def may_export_ledger(member: Member) -> bool:
     return member.can[P.SEE_PARTICIPANTS] or member.can[P.ENTER_TOTALS]
 
 
-def may_export_look(member: Member) -> bool:
+def may_export_look(member: Member, look: Look) -> bool:
+    # Its data hold the efficacy that a safety look keeps out of sight.
+    if look.place.safety_only and not member.can[P.MANAGE]:
+        return False
     by_totals = member.trial.protocol.entry == "totals"
     return member.can[P.SEE_RESULTS] and (by_totals or member.can[P.SEE_PARTICIPANTS])
 
 
-def may_bundle(member: Member) -> bool:
+def may_bundle(member: Member, look: Look) -> bool:
     """A bundle withholds nothing: it has every row with its arm, and the whole protocol."""
     sees_all = member.can[P.SEE_ARMS] or member.trial.protocol.entry == "totals"
-    return may_export_look(member) and sees_all and member.can[P.SEE_ALLOCATION] and not member.site
+    sees_all = sees_all and member.can[P.SEE_ALLOCATION] and not member.site
+    return sees_all and may_export_look(member, look)
 
 
 @dataclass(frozen=True)
@@ -98,12 +103,22 @@ def _bundle_of(member: Member, look: Look) -> Bundle:
 
 def recorded_result(look: Look) -> dict[str, object]:
     """A finished look, as `trialmon analyse --json` writes one."""
-    parts = (look.protocol, look.cut, look.place, look.findings, look.conclusion)
+    parts = (look.protocol, look.cut, look.place, look.computed, look.conclusion)
     return monitoring.Look(*parts).as_json()
 
 
+def shown_result(look: Look) -> dict[str, object]:
+    """The same, less the efficacy that a safety look does not show."""
+    cut = look.cut
+    if look.place.safety_only:
+        cut = replace(
+            cut, totals={name: cut.totals[name] for name in safety_endpoints(look.protocol)}
+        )
+    return monitoring.Look(look.protocol, cut, look.place, look.findings, look.conclusion).as_json()
+
+
 def export_look(*, member: Member, look: Look, format_name: str) -> Download:
-    if not may_export_look(member):
+    if not may_export_look(member, look):
         raise PermissionDenied
     kind, counted = FORMATS[format_name], as_counted(_bundle_of(member, look))
     content = kind.write(table_for(member, look.protocol, counted))
@@ -112,7 +127,7 @@ def export_look(*, member: Member, look: Look, format_name: str) -> Download:
 
 
 def bundle_look(*, member: Member, look: Look) -> Download:
-    if not may_bundle(member):
+    if not may_bundle(member, look):
         raise PermissionDenied
     bundle = _bundle_of(member, look)
     for_people = {"cut.csv": as_csv(table_for(member, look.protocol, as_counted(bundle)))}

@@ -9,7 +9,14 @@ from trialmon.ledger.participants import without_arm
 from trialmon.trials.history import given_reason
 from trialmon.trials.models import Member
 from trialmon_analyses.monitoring.cut import Cut
-from trialmon_analyses.monitoring.schedule import Place, between_looks, declared_final, due_look
+from trialmon_analyses.monitoring.schedule import (
+    Place,
+    between_looks,
+    declared_final,
+    due_look,
+    for_safety,
+    safety_endpoints,
+)
 from trialmon_analyses.problems import Refusal
 
 from .models import Look
@@ -53,6 +60,18 @@ def unplanned_look(*, member: Member, reason: str) -> Look:
     )
 
 
+def safety_look(*, member: Member, reason: str) -> Look:
+    member.require(Permission.MANAGE)
+
+    def placed(review: Review, cut: Cut) -> Place:
+        place = for_safety(review.protocol, cut, review.previous)
+        if not place.analyses(review.protocol) and not safety_endpoints(review.protocol):
+            raise Refusal("This protocol has no harm rule and no log of adverse events to look at.")
+        return place
+
+    return _hold(member, given_reason(reason, "for a safety look"), placed)
+
+
 def declare_final(*, member: Member, reason: str) -> Look:
     member.require(Permission.MANAGE)
 
@@ -64,6 +83,10 @@ def declare_final(*, member: Member, reason: str) -> Look:
         return declared_final(review.protocol, cut, review.watch.day, review.previous)
 
     return _hold(member, given_reason(reason, "for declaring the final look"), placed)
+
+
+#: The looks that the statistician may hold at any time.
+WITH_A_REASON = {"unplanned": unplanned_look, "safety": safety_look, "final": declare_final}
 
 
 def rerun(*, member: Member, look: Look, reason: str) -> Look:

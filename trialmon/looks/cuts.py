@@ -19,7 +19,7 @@ from trialmon_analyses.monitoring.records import Records
 from trialmon_analyses.monitoring.replay import Moment, cut_at
 from trialmon_analyses.monitoring.schedule import Place
 
-from .models import Look
+from .models import PARTIAL_KINDS, Look
 
 ACCRUAL_POINTS = 120
 
@@ -44,7 +44,7 @@ def cut_for(look: Look, ledger: Ledger) -> Cut:
     protocol, (records, moment) = look.protocol, records_of(look, ledger)
     if look.replay:
         return cut_at(protocol, records, moment)
-    cut = cut_of(protocol, records, look.day, path=look.kind != "harm_check")
+    cut = cut_of(protocol, records, look.day, path=look.kind not in PARTIAL_KINDS)
     return replace(cut, active=active_arms(protocol, look.dropped))
 
 
@@ -64,8 +64,12 @@ def _accrual(cut: Cut, records: Records) -> dict[str, Any] | None:
     return {"dates": dates.astype(str).tolist(), "arms": arms}
 
 
+def kind_of(place: Place) -> str:
+    return "safety" if place.safety_only else place.kind
+
+
 def freeze(look: Look, cut: Cut, place: Place, ledger: Ledger) -> Look:
-    look.kind, look.index, look.stored_place = place.kind, place.index, asdict(place)
+    look.kind, look.index, look.stored_place = kind_of(place), place.index, asdict(place)
     if place.kind != "harm_check":
         cut = with_curves(look.protocol, cut)
         look.accrual = _accrual(cut, ledger.after(look.batch))

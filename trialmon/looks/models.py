@@ -1,4 +1,6 @@
 import uuid
+from copy import copy
+from dataclasses import replace
 from functools import cached_property
 from typing import Self
 
@@ -10,7 +12,7 @@ from trialmon.trials.append_only import AppendOnly
 from trialmon.trials.models import Member, ProtocolVersion, Trial
 from trialmon.trials.seals import Sealed
 from trialmon_analyses.monitoring import Protocol, Signal
-from trialmon_analyses.monitoring.conclusion import Conclusion
+from trialmon_analyses.monitoring.conclusion import Conclusion, conclude, without_efficacy
 from trialmon_analyses.monitoring.cut import Cut
 from trialmon_analyses.monitoring.finding import Finding
 from trialmon_analyses.monitoring.schedule import Place
@@ -18,6 +20,8 @@ from trialmon_analyses.monitoring.sentences import name_of_look
 
 #: A harm check that found nothing is shown to nobody, or results would circulate between looks.
 QUIET = models.Q(kind="harm_check", signal__in=["", Signal.CONTINUE], supersedes=None)
+#: The kinds of look that run only some analyses, and so say nothing of efficacy or the design.
+PARTIAL_KINDS = ("harm_check", "safety")
 
 
 class Watch(models.Model):
@@ -134,9 +138,28 @@ class Look(Sealed):
         return Conclusion.model_validate(self.stored_conclusion)
 
     @cached_property
-    def findings(self) -> list[Finding]:
+    def computed(self) -> list[Finding]:
+        """Everything that the analyses gave. Show `findings` instead."""
         done = self.works.filter(done=True).order_by("id").values_list("finding", flat=True)
         return [Finding.model_validate(each) for each in done]
+
+    @property
+    def findings(self) -> list[Finding]:
+        """Once the rules have read them, a safety look's have no efficacy for any page to show."""
+        if self.finished_at and self.place.safety_only:
+            return without_efficacy(self.protocol, self.computed)
+        return self.computed
+
+    def on_safety_alone(self) -> "Look":
+        """A finished look as if it had been a safety look. This is for showing, not for saving."""
+        seen = copy(self)
+        seen.kind, seen.place = "safety", replace(self.place, safety_only=True)
+        seen.conclusion = conclude(self.protocol, self.cut, seen.place, self.computed)
+        seen.signal = seen.conclusion.signal
+        seen.metrics = {
+            name: value for each in seen.findings for name, value in each.values.items()
+        }
+        return seen
 
     def arms_with(self, signal: str) -> list[str]:
         """The arms that gave the look its signal, if it is this one and there are many arms."""

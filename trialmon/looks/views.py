@@ -1,4 +1,3 @@
-from collections.abc import Callable
 from uuid import UUID
 
 from django.core.paginator import Paginator
@@ -15,9 +14,9 @@ from trialmon_analyses.monitoring.schedule import NEARLY_COMPLETE
 from trialmon_analyses.monitoring.sentences import totals_tables
 
 from . import actions
+from .changes import changes_since
 from .forms import ReasonForm
 from .gate import findings_for, held_looks, looks_for
-from .models import Look
 
 
 @trial_page(Permission.SEE_RESULTS)
@@ -37,16 +36,14 @@ def look(request: HttpRequest, member: Member, look_id: UUID) -> HttpResponse:
         findings=findings_for(member, found),
         newer=newer,
         totals=totals,
+        changes=changes_since(member, found) if found.finished_at else [],
         form=form,
     )
 
 
 @trial_page(Permission.SEE_RESULTS)
 def looks(request: HttpRequest, member: Member) -> HttpResponse:
-    starters: dict[str, Callable[..., Look]] = {
-        "unplanned": actions.unplanned_look,
-        "final": actions.declare_final,
-    }
+    starters = actions.WITH_A_REASON
     forms = {name: bound(ReasonForm, request, prefix=name) for name in starters}
     for name, form in forms.items():
         if form.is_valid():

@@ -17,7 +17,7 @@ from trialmon_analyses.monitoring.replay import replay
 from trialmon_analyses.monitoring.schedule import Place, between_looks, due_look
 
 from . import announcing
-from .cuts import cut_for, freeze
+from .cuts import cut_for, freeze, kind_of
 from .drops import dropped_arms
 from .models import Look, Watch
 from .starting import start
@@ -84,7 +84,7 @@ class Review:
 
     def hold(self, place: Place, **fields: object) -> Look:
         """Freeze a look at the ledger as far as it has been checked."""
-        look = self._new_look(kind=place.kind, dropped=self.dropped, **fields)
+        look = self._new_look(kind=kind_of(place), dropped=self.dropped, **fields)
         self.looks.append(freeze(look, cut_for(look, self.ledger), place, self.ledger))
         if place.kind == "planned":
             self.previous, self.watch.awaiting = place, None

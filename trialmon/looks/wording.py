@@ -54,7 +54,9 @@ def telling_reasons(look: Look) -> list[Reason]:
         )
 
     reasons = look.conclusion.decisive
-    if len(look.protocol.arms) < 3 or any(each.outcome != "not_met" for each in reasons):
+    # Which arm came nearest may rank the arms by efficacy.
+    in_full = len(look.protocol.arms) < 3 or look.place.safety_only
+    if in_full or any(each.outcome != "not_met" for each in reasons):
         return reasons
     return [max(same, key=margin) for _, same in groupby(reasons, lambda each: each.rule)]
 
@@ -84,7 +86,7 @@ def cautions(look: Look) -> Iterator[str]:
             "Data have been corrected since this cut. A look never changes, but the statistician"
             " can run it again on the corrected data."
         )
-    if look.kind == "harm_check" and look.signal == Signal.HARM:
+    if look.place.kind == "harm_check" and look.signal == Signal.HARM:
         checks = Look.objects.filter(trial=look.trial_id, batch__gt=look.batch).exclude(signal="")
         if (latest := checks.in_order().last()) and latest.signal == Signal.CONTINUE:
             yield "The latest check, on newer data, no longer meets the harm rule."
@@ -94,14 +96,14 @@ def _reasons(look: Look) -> Iterator[str]:
     """With those of the looks it replaces: the reason for a final look is shown for good."""
     if look.supersedes:
         yield from _reasons(look.supersedes)
-        if (look.kind, look.index) != (look.supersedes.kind, look.supersedes.index):
+        if (look.place.kind, look.index) != (look.supersedes.place.kind, look.supersedes.index):
             yield f"As corrected, the data do not reach the {str(look.supersedes).lower()}."
         if look.follows_a_drop:
             yield "This is the same cut, judged again among the arms that are left."
         else:
             yield f"Run again by {look.started_by}: “{look.reason}”"
     elif look.reason:
-        what = "Declared final" if look.kind == "planned" else "Held"
+        what = "Declared final" if look.place.kind == "planned" else "Held"
         yield f"{what} by {look.started_by}: “{look.reason}”"
     for drop in look.drops.select_related("by__user") if look.signal == Signal.DROP else ():
         yield f"{drop} has been dropped, by {drop.by or 'the protocol'}."

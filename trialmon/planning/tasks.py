@@ -8,7 +8,7 @@ from django.utils import timezone
 from trialmon.background.celery import enqueue
 from trialmon.background.sweeper import swept
 from trialmon.looks.computing import look_finished
-from trialmon.looks.models import Look
+from trialmon.looks.models import PARTIAL_KINDS, Look
 from trialmon.looks.tasks import PATIENCE
 from trialmon.trials.actions import protocol_amended
 from trialmon.trials.models import Trial
@@ -19,7 +19,7 @@ from .models import Piece, Run
 
 @receiver(look_finished)
 def set_against_the_design(look: Look, **_: Any) -> None:
-    if look.kind != "harm_check":
+    if look.kind not in PARTIAL_KINDS:
         # An amendment may have come since the look was read.
         renew_live_run(Trial.objects.select_related("version").get(pk=look.trial_id))
 
@@ -27,7 +27,7 @@ def set_against_the_design(look: Look, **_: Any) -> None:
 @receiver(protocol_amended)
 def renew_live_run(trial: Trial, **_: Any) -> None:
     """It is of the version in force, whichever versions the looks were held under."""
-    looks = trial.looks.exclude(kind="harm_check")
+    looks = trial.looks.exclude(kind__in=PARTIAL_KINDS)
     # Of a replay's many looks, only the last to finish starts a run.
     if not looks.exists() or looks.filter(finished_at=None).exists():
         return

@@ -1,19 +1,23 @@
 """A look's signal, with the reasons for it in plain sentences."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from typing import Literal
 
-from ..blocks import Part
+from ..blocks import Part, Sentence
 from ..phrasing import as_written, capitalised, side_of
 from .contract import Estimate, Metric
 from .cut import Cut
 from .finding import Finding
 from .protocol import Protocol
-from .schedule import Place
+from .schedule import Place, is_of_safety, safety_analyses
 from .verdict import TOO_CLOSE, Answer, Hurdle, Signal, judge
 
 _NEEDS = {"above": "above", "at_least": "at least", "below": "below", "at_most": "at most"}
+WITHHELD = Sentence(
+    text="This analysis measures efficacy. It served the harm rules, and is not shown."
+)
 
 
 class Reason(Part):
@@ -50,7 +54,13 @@ def conclude(protocol: Protocol, cut: Cut, place: Place, findings: Sequence[Find
     estimates = {name: each for finding in findings for name, each in finding.estimates.items()}
     declared = {metric.name: metric for finding in findings for metric in finding.declared}
     verdict = judge(protocol, cut, place, estimates)
-    reasons = [_reason(answer, estimates, declared) for answer in verdict.answers if answer.applies]
+    closed = set[str]()
+    if place.safety_only:
+        harm = tuple(each for each in verdict.answers if each.test.rule.signal == "harm")
+        verdict = replace(verdict, answers=harm, final=False)
+        closed = {name for name in declared if not is_of_safety(protocol, name.split(".")[0])}
+    answers = [each for each in verdict.answers if each.applies]
+    reasons = [_reason(answer, estimates, declared, closed) for answer in answers]
     return Conclusion(
         signal=verdict.signal,
         reasons=reasons,
@@ -59,12 +69,32 @@ def conclude(protocol: Protocol, cut: Cut, place: Place, findings: Sequence[Find
     )
 
 
+def without_efficacy(protocol: Protocol, findings: Sequence[Finding]) -> list[Finding]:
+    """The findings on safety. Of any other that a harm rule reads, only that it was run."""
+
+    def emptied(finding: Finding) -> Finding:
+        kept = finding.model_dump(include={"analysis", "plugin", "release", "title", "failure"})
+        return Finding(**kept, blocks=[WITHHELD])
+
+    return [
+        each if is_of_safety(protocol, each.analysis) else emptied(each)
+        for each in findings
+        if each.analysis in safety_analyses(protocol)
+    ]
+
+
 def _reason(
-    answer: Answer, estimates: Mapping[str, Estimate], declared: Mapping[str, Metric]
+    answer: Answer,
+    estimates: Mapping[str, Estimate],
+    declared: Mapping[str, Metric],
+    closed: Collection[str],
 ) -> Reason:
+    """The `closed` metrics measure efficacy: a low chance of harm is a high one of benefit."""
     test = answer.test
     clauses = [
-        _clause(hurdle, estimates.get(hurdle.metric), declared.get(hurdle.metric))
+        _withheld(hurdle, declared[hurdle.metric])
+        if hurdle.metric in closed and not answer.fired
+        else _clause(hurdle, estimates.get(hurdle.metric), declared.get(hurdle.metric))
         for hurdle in test.hurdles
     ]
     return Reason(
@@ -75,6 +105,11 @@ def _reason(
         sentence=" ".join(f"{capitalised(clause)}." for clause in clauses),
         hurdles=list(test.hurdles),
     )
+
+
+def _withheld(hurdle: Hurdle, metric: Metric) -> str:
+    needs = f"{_NEEDS[hurdle.comparison]} {as_written(hurdle.threshold)}"
+    return f"{metric.meaning} is withheld, as it would show efficacy; the rule needs it {needs}"
 
 
 def _clause(hurdle: Hurdle, estimate: Estimate | None, metric: Metric | None) -> str:

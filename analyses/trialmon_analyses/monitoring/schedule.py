@@ -27,12 +27,48 @@ class Place:
     skipped: int = 0
     #: The counts at which the earlier planned looks were held.
     earlier: tuple[int, ...] = ()
+    #: Whether efficacy is kept out of sight. An unplanned look like this is a safety look.
+    safety_only: bool = False
 
     def planned(self, protocol: Protocol) -> Planned | None:
         return protocol.looks.planned[self.index] if self.kind == "planned" else None
 
     def analyses(self, protocol: Protocol) -> tuple[str, ...]:
-        return protocol.check_analyses if self.kind == "harm_check" else protocol.look_analyses
+        if self.kind == "harm_check":
+            return protocol.check_analyses
+        return safety_analyses(protocol) if self.safety_only else protocol.look_analyses
+
+
+def _analyses_read(protocol: Protocol, *, by_harm: bool) -> set[str]:
+    """By the harm rules, or by all the others."""
+    rules = [rule for rule in protocol.rules if (rule.signal == "harm") == by_harm]
+    return {protocol.metric_of(rule, each).split(".")[0] for rule in rules for each in rule.when}
+
+
+def safety_endpoints(protocol: Protocol) -> tuple[str, ...]:
+    """Those of the log of adverse events, and further ones that only harm rules read."""
+    harm, others = (
+        set(map(protocol.endpoint_name, _analyses_read(protocol, by_harm=each)))
+        for each in (True, False)
+    )
+    own = harm - others - {protocol.primary}
+    return tuple(
+        name for name, each in protocol.endpoints.items() if each.logged_severity or name in own
+    )
+
+
+def is_of_safety(protocol: Protocol, analysis: str) -> bool:
+    """Whether an analysis may be shown where efficacy may not."""
+    read = _analyses_read(protocol, by_harm=False) - _analyses_read(protocol, by_harm=True)
+    return protocol.endpoint_name(analysis) in safety_endpoints(protocol) and analysis not in read
+
+
+def safety_analyses(protocol: Protocol) -> tuple[str, ...]:
+    """What a safety look runs: the analyses of safety, and any other that a harm rule reads."""
+    read = _analyses_read(protocol, by_harm=True)
+    return tuple(
+        name for name in protocol.look_analyses if name in read or is_of_safety(protocol, name)
+    )
 
 
 def as_planned(protocol: Protocol, index: int) -> Place:
@@ -116,3 +152,8 @@ def between_looks(
     """A look at harm alone, with the next planned look's thresholds."""
     index = min(previous.index + 1, protocol.looks.last) if previous else 0
     return replace(_after(previous, index, cut.count(protocol), final=False), kind=kind, skipped=0)
+
+
+def for_safety(protocol: Protocol, cut: Cut, previous: Place | None) -> Place:
+    """An unplanned look that shows no efficacy."""
+    return replace(between_looks(protocol, cut, previous, "unplanned"), safety_only=True)

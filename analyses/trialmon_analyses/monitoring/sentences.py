@@ -16,7 +16,7 @@ from .cut import Cut
 from .endpoints import Binary, Followed
 from .finding import failed, why_it_failed
 from .protocol import Condition, Looks, Planned, Protocol, Rule
-from .schedule import NEARLY_COMPLETE, Place
+from .schedule import NEARLY_COMPLETE, Place, is_of_safety, safety_analyses, safety_endpoints
 from .stopping_prior import stopping_prior
 
 _VERBS = {
@@ -201,8 +201,10 @@ def _blinding(protocol: Protocol) -> Iterator[str]:
 
 
 def name_of_look(protocol: Protocol, place: Place) -> str:
-    if place.kind != "planned":
-        return "Unplanned look" if place.kind == "unplanned" else "Harm check"
+    if place.kind == "harm_check":
+        return "Harm check"
+    if place.kind == "unplanned":
+        return "Safety look" if place.safety_only else "Unplanned look"
     return "Final look" if place.final else f"Look {place.index + 1}"
 
 
@@ -216,6 +218,8 @@ def describe_place(protocol: Protocol, place: Place) -> Iterator[str]:
         yield "This is a check of the harm rules between looks."
     elif planned != place.count:
         yield f"This look was planned {looks.when(planned)}."
+    if place.safety_only:
+        yield from _without_efficacy(protocol)
     if place.skipped:
         passed = _when(looks, looks.planned[place.index - place.skipped : place.index])
         yield (
@@ -227,6 +231,16 @@ def describe_place(protocol: Protocol, place: Place) -> Iterator[str]:
         yield (
             f"It falls short of {NEARLY_COMPLETE:.0%} of the plan, so success is judged by the"
             f" rules of the look {looks.when(looks.planned[place.success_index])}."
+        )
+
+
+def _without_efficacy(protocol: Protocol) -> Iterator[str]:
+    yield "This is on safety alone: efficacy is not shown."
+    mixed = [name for name in safety_analyses(protocol) if not is_of_safety(protocol, name)]
+    if names := dict.fromkeys(spoken(protocol.endpoint_name(each)) for each in mixed):
+        yield (
+            f"A harm rule reads {listed(names)}, which also measures efficacy. So you are told"
+            " whether that rule is met, and its value only if it is."
         )
 
 
@@ -251,9 +265,11 @@ def totals_tables(protocol: Protocol, cut: Cut, place: Place) -> list[Table]:
     # A harm check is no look at efficacy.
     checked = set(map(protocol.endpoint_name, protocol.check_analyses))
     shown = [name for name in cut.totals if place.kind != "harm_check" or name in checked]
+    if place.safety_only:
+        shown = [name for name in shown if name in safety_endpoints(protocol)]
     tables = [totals_table(protocol, cut, name) for name in shown]
     for name in dict.fromkeys(map(protocol.endpoint_name, protocol.harm_analyses)):
-        if name in cut.at_once:
+        if name in cut.at_once and name in shown:
             table = totals_table(protocol, replace(cut, totals=cut.at_once), name)
             title = f"{capitalised(spoken(name))} so far, among all enrolled"
             tables.append(table.model_copy(update={"title": title}))

@@ -7,7 +7,7 @@ from ninja import Query
 from pydantic import BaseModel, Field
 
 from trialmon.access.roles import Permission
-from trialmon.exports.actions import recorded_result
+from trialmon.exports.actions import shown_result
 from trialmon.looks import actions, models, wording
 from trialmon.looks.gate import looks_for
 from trialmon.trials.models import Member
@@ -61,7 +61,7 @@ class Look(LookSummary):
 
 
 class NewLook(Body):
-    kind: Literal["unplanned", "final", "data_lock"]
+    kind: Literal["unplanned", "safety", "final", "data_lock"]
     reason: Reason = Field(
         "", description="Needed, except for the data lock of a look that is due."
     )
@@ -85,7 +85,7 @@ def list_looks(member: Member, paging: Query[Paging]) -> Page[LookSummary]:
 @calls.call("GET", "/trials/{trial_id}/looks/{look_id}", Permission.SEE_RESULTS)
 def read_look(member: Member, look_id: UUID) -> Look:
     look = look_for(member, look_id)
-    result = recorded_result(look) if look.finished_at else None
+    result = shown_result(look) if look.finished_at else None
     return Look(**dict(LookSummary.of(look)), notes=list(wording.notes(look)), result=result)
 
 
@@ -94,8 +94,7 @@ def start_look(member: Member, body: NewLook) -> LookSummary:
     """Planned looks start by themselves. Read this one again until it has finished."""
     if body.kind == "data_lock":
         return LookSummary.of(actions.lock_data(member=member))
-    start = actions.declare_final if body.kind == "final" else actions.unplanned_look
-    return LookSummary.of(start(member=member, reason=body.reason))
+    return LookSummary.of(actions.WITH_A_REASON[body.kind](member=member, reason=body.reason))
 
 
 @calls.call("POST", "/trials/{trial_id}/looks/{look_id}/rerun", Permission.MANAGE)

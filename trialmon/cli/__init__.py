@@ -22,6 +22,14 @@ def _parser() -> argparse.ArgumentParser:
     serve.add_argument("--host", default="127.0.0.1", help="default: %(default)s")
     serve.add_argument("--port", type=int, default=8000, help="default: %(default)s")
 
+    web = commands.add_parser("web", help="run the web server alone")
+    web.add_argument("--host", default="127.0.0.1", help="default: %(default)s")
+    web.add_argument("--port", type=int, default=8000, help="default: %(default)s")
+    web.add_argument("--processes", type=int, default=1, help="default: %(default)s")
+    worker = commands.add_parser("worker", help="run workers alone")
+    worker.add_argument("--queues", nargs="+", metavar="QUEUE", help="default: all")
+    commands.add_parser("sweep", help="run the sweeper alone")
+
     analyse = commands.add_parser("analyse", help="one look at a data file, or its whole history")
     analyse.add_argument("protocol", type=Path, help="a protocol in TOML, or a look's bundle")
     analyse.add_argument("data", type=Path, nargs="?", help="CSV, Excel, SAS, Stata or SPSS")
@@ -33,6 +41,11 @@ def _parser() -> argparse.ArgumentParser:
     )
     analyse.add_argument("--adverse-events", type=Path, metavar="FILE", help="the log of them")
     analyse.add_argument("--json", action="store_true", help="write JSON, for programs")
+    add = analyse.add_argument_group("the closed report").add_argument
+    add("--report", type=Path, metavar="FILE.pdf", help="write it as well")
+    add("--coded", action="store_true", help="with the arms shown as A and B")
+    add("--code-key", metavar="WORDS", help="a secret that sets the code (default: the title)")
+    add("--safety-only", action="store_true", help="with no efficacy in it")
     add = analyse.add_argument_group("in place of the protocol's [columns]").add_argument
     add("--sheet", metavar="NAME", help="the workbook's sheet")
     add("--filter", action="append", metavar="COLUMN=VALUE", help="only such rows; may be repeated")

@@ -1,103 +1,84 @@
-"""The web server, the workers and the sweeper, run together until they are told to stop."""
+"""The web server, the workers and the sweeper, run together or apart until they are stopped."""
 
 import fcntl
-import logging
-import os
-import signal
-import subprocess
-import sys
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from typing import Any
+import socket
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 
 from django.conf import settings
-from django.core.wsgi import get_wsgi_application
-from waitress.server import create_server
 
 from trialmon.background.broker import reset_broker
 from trialmon.background.sweeper import SWEEP_SECONDS, sweep
 from trialmon_analyses.problems import Refusal
-from trialmon_analyses.text import MAX_FILE_BYTES
 
-log = logging.getLogger(__name__)
-GRACE_SECONDS = 8
-LOWEST_PRIORITY = 19
+from .supervising import Child, stop_signal, supervise
+from .web import answering
+
+
+@contextmanager
+def _sharing_the_broker() -> Iterator[None]:
+    """The embedded broker is made afresh by a part that finds no other using it."""
+    with (settings.DATA_FOLDER / "parts.lock").open("w") as in_use:
+        with (settings.DATA_FOLDER / "start.lock").open("w") as turn:
+            fcntl.flock(turn, fcntl.LOCK_EX)
+            with suppress(BlockingIOError):
+                fcntl.flock(in_use, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                reset_broker()
+            fcntl.flock(in_use, fcntl.LOCK_SH)
+        yield
 
 
 @contextmanager
 def sole_server() -> Iterator[None]:
-    """A second server on one data folder would empty the first one's broker."""
+    """For `trialmon serve`, which migrates, and so must not start twice on one data folder."""
     with (settings.DATA_FOLDER / "serve.lock").open("w") as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise Refusal(f"trialmon is already running on {settings.DATA_FOLDER}.") from None
-        reset_broker()
+        with _sharing_the_broker():
+            yield
+
+
+@contextmanager
+def one_part() -> Iterator[None]:
+    with _sharing_the_broker():
         yield
 
 
-def listen(host: str, port: int) -> Any:
+def listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        return create_server(
-            get_wsgi_application(),
-            host=host,
-            port=port,
-            threads=8,
-            ident="trialmon",
-            max_request_body_size=MAX_FILE_BYTES + 1_000_000,
-        )
+        return socket.create_server((host, port), family=family, backlog=1024)
     except (OSError, ValueError, OverflowError) as error:
         raise Refusal(f"Cannot listen on {host}:{port} ({error}). Choose another --port.") from None
 
 
-def _start_worker(queue: str) -> "subprocess.Popen[bytes]":
-    command = [sys.executable, "-m", "celery", "--quiet", "--app", "trialmon.site.worker", "worker"]
-    options = [f"--queues={queue}", f"--concurrency={settings.QUEUES[queue]}"]
-    alone = [
-        f"--hostname={queue}@%h",
-        "--without-gossip",
-        "--without-mingle",
-        "--without-heartbeat",
-    ]
-    # A group of its own, so that its pool can be ended with it.
-    worker = subprocess.Popen(
-        [*command, *options, *alone],
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
-        process_group=0,
-    )
-    if queue == "designs":
-        # A long simulation takes only the time that looks and pages leave.
-        os.setpriority(os.PRIO_PGRP, worker.pid, LOWEST_PRIORITY)
-    return worker
+def run_parts(
+    *,
+    listener: socket.socket | None = None,
+    web_processes: int = 1,
+    queues: Iterable[str] = (),
+    sweeping: bool = False,
+) -> None:
+    stopping = stop_signal()
 
-
-def _end(worker: "subprocess.Popen[bytes]") -> None:
-    """Work that is cut short is leased, and so is taken up again at the next start."""
-    with suppress(subprocess.TimeoutExpired):
-        worker.wait(GRACE_SECONDS)
-    with suppress(ProcessLookupError):
-        os.killpg(worker.pid, signal.SIGKILL)
-    worker.wait()
-
-
-def serve(web_server: Any) -> None:
-    stopping = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda *_: stopping.set())
-    workers = {queue: _start_worker(queue) for queue in settings.QUEUES}
-    threading.Thread(target=web_server.run, daemon=True).start()
-    try:
-        while not stopping.wait(SWEEP_SECONDS):
+    def goes_on() -> bool:
+        if sweeping:
             sweep()
-            for queue, worker in workers.items():
-                if worker.poll() is not None:
-                    log.error("The %s worker ended, and is being started again.", queue)
-                    _end(worker)
-                    workers[queue] = _start_worker(queue)
-    finally:
-        for worker in workers.values():
-            worker.terminate()
-        for worker in workers.values():
-            _end(worker)
+        return not stopping.wait(SWEEP_SECONDS)
+
+    workers = {queue: Child("trialmon.site.worker", queue) for queue in queues}
+    children = list(workers.values())
+    with ExitStack() as stack:
+        if listener:
+            shared = listener.fileno()
+            children += [
+                Child("trialmon.site.web", shared, files=[shared]) for _ in range(web_processes - 1)
+            ]
+            stack.enter_context(answering(listener))
+        supervise(children, goes_on)
+
+
+def serve(listener: socket.socket) -> None:
+    run_parts(listener=listener, queues=settings.QUEUES, sweeping=True)

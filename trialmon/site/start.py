@@ -18,6 +18,7 @@ def prepare() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", SETTINGS)
     # Looks run side by side in processes; threads inside each would only fight for the cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.umask(0o077)
     folder = data_folder()
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -26,6 +27,13 @@ def prepare() -> None:
             file.write(secrets.token_urlsafe(64))
     except OSError as error:
         raise Refusal(f"The data folder {folder} cannot be written: {error.strerror}.") from None
+
+
+def set_up() -> None:
+    import django
+
+    prepare()
+    django.setup()
 
 
 def manage(argv: list[str]) -> None:

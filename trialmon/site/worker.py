@@ -1,12 +1,41 @@
-"""For `celery --app trialmon.site.worker worker`."""
+"""`python -m trialmon.site.worker QUEUE`: the Celery worker of one queue, under a supervisor."""
+
+import os
+import sys
+import warnings
 
 import django
+from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
+from celery.signals import setup_logging
+from django.conf import settings
 
-from .start import prepare
+from .supervising import end_with_parent
 
-prepare()
-django.setup()
+LOWEST_PRIORITY = 19
 
-from trialmon.background.celery import app  # noqa: E402
 
-__all__ = ["app"]
+@setup_logging.connect
+def keep_our_logging(**_: object) -> None:
+    """That this receiver exists keeps Celery from adding its own handlers and formats."""
+
+
+def work(queue: str) -> None:
+    from trialmon.background.celery import app
+
+    # Advice for those who program with Celery. Tasks are JSON, so root unpickles nothing.
+    warnings.simplefilter("ignore", SecurityWarning)
+    warnings.simplefilter("ignore", CPendingDeprecationWarning)
+    # Work is leased, so a task that loses the broker may as well finish.
+    app.conf.worker_cancel_long_running_tasks_on_connection_loss = False
+    options = [f"--queues={queue}", f"--concurrency={settings.QUEUES[queue]}"]
+    alone = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
+    app.worker_main(["--quiet", "worker", f"--hostname={queue}@%h", *options, *alone])
+
+
+if __name__ == "__main__":
+    if sys.argv[1] == "designs":
+        # A long simulation takes only the time that looks and pages leave.
+        os.nice(LOWEST_PRIORITY)
+    end_with_parent()
+    django.setup()
+    work(sys.argv[1])

@@ -6,6 +6,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from hashlib import sha256
 from pathlib import Path
 
 from trialmon_analyses.monitoring import (
@@ -27,7 +28,7 @@ from trialmon_analyses.monitoring.sentences import (
     name_of_look,
     totals_tables,
 )
-from trialmon_analyses.phrasing import capitalised, spoken
+from trialmon_analyses.phrasing import capitalised, listed, spoken
 from trialmon_analyses.problems import Refusal
 from trialmon_analyses.tables.adverse_events import read_log
 
@@ -37,6 +38,7 @@ from .terminal import heading, show
 
 
 def run(arguments: Namespace) -> int:
+    _check_report_options(arguments)
     if not arguments.data:
         return reproduce(arguments, _report)
     protocol = read(arguments.protocol, read_protocol)
@@ -53,6 +55,8 @@ def run(arguments: Namespace) -> int:
     notes += [ROW_ORDER_NOTE] if arguments.replay and is_undated(records) else []
     if arguments.replay and protocol.harm_analyses:
         notes.append(HARM_NOTE)
+    if arguments.report:
+        _write_report(arguments, looks, records, notes)
     if arguments.json:
         print(json.dumps({"looks": [look.as_json() for look in looks], "notes": notes}, indent=2))
     else:
@@ -63,6 +67,46 @@ def run(arguments: Namespace) -> int:
     for failure in sorted(failures):
         print(failure, file=sys.stderr)
     return 0
+
+
+def _check_report_options(arguments: Namespace) -> None:
+    if not arguments.report:
+        if arguments.coded or arguments.code_key or arguments.safety_only:
+            raise Refusal("--coded, --code-key and --safety-only go with --report FILE.pdf.")
+    elif arguments.report.suffix.lower() != ".pdf":
+        # Which also keeps a slip of the hand from writing over the data.
+        raise Refusal(
+            f"The report is a PDF, so its name must end in .pdf, unlike {arguments.report}."
+        )
+    elif not arguments.data:
+        raise Refusal("--report takes a protocol and its data. A bundle has no report.")
+
+
+def _write_report(
+    arguments: Namespace, looks: list[Look], records: Records, notes: list[str]
+) -> None:
+    # Imported here, so that an analysis with no report starts as quickly as ever.
+    from trialmon.reports.coding import Coding
+    from trialmon.reports.of_a_look import report_of
+    from trialmon.reports.offline import source_of
+    from trialmon.reports.pdf import pdf_of
+
+    protocol, coding = looks[-1].protocol, None
+    if (arguments.coded or arguments.code_key) and len(protocol.arms) > 1:
+        coding = Coding.of(protocol.arms, arguments.code_key or protocol.title)
+    files = {"Protocol": arguments.protocol, "Data": arguments.data}
+    files |= {"Adverse events": arguments.adverse_events}
+    files |= {"Randomisation list": arguments.randomisation_list}
+    digests = {name: read(path, sha256).hexdigest() for name, path in files.items() if path}
+    source = source_of(looks, records, notes, digests)
+    pdf = pdf_of(report_of(source, coding=coding, safety_only=arguments.safety_only))
+    try:
+        arguments.report.write_bytes(pdf)
+    except OSError as error:
+        raise Refusal(f"{arguments.report} cannot be written: {error.strerror}.") from None
+    if coding and not arguments.json:
+        code = listed(f"{code} is {arm}" for arm, code in coding.codes.items())
+        show([Sentence(text=f"In the report, {code}.")])
 
 
 def _with_log(protocol: Protocol, records: Records, file: Path | None) -> Records:

@@ -4,17 +4,18 @@ from dataclasses import dataclass
 
 from trialmon.enrolment.panel import panel as allocation_panel
 from trialmon.looks.gate import findings_for, looks_for, sees_detail
-from trialmon.looks.models import Look
+from trialmon.looks.models import PARTIAL_KINDS, Look
 from trialmon.planning.panel import panel as design_panel
 from trialmon.trials.models import Member
 from trialmon.ui.sections import Section
 from trialmon_analyses.blocks import Table
 from trialmon_analyses.monitoring import Signal
+from trialmon_analyses.monitoring.endpoints import Followed
 from trialmon_analyses.monitoring.finding import Finding
 from trialmon_analyses.monitoring.sentences import totals_tables
 
 from .accrual import accrual_chart
-from .timeline import Timeline
+from .timeline import Held, Timeline
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,14 @@ class Results:
     later: Look | None
     totals: list[Table]
     sections: list[Section]
+
+
+def as_held(look: Look) -> Held:
+    protocol = look.protocol
+    # The cut is slow to read, and only the events need it.
+    followed = isinstance(protocol.endpoints[protocol.primary], Followed)
+    evidence = int(look.cut.overall("events")) if followed else look.known
+    return Held(protocol, look.place, evidence, look.metrics, len(look.dropped))
 
 
 def _section(finding: Finding, timeline: Timeline, as_of: str) -> Section:
@@ -56,13 +65,14 @@ def results_for(member: Member) -> Results | None:
     totals = [
         _narrowed(table) for table in totals_tables(latest.protocol, latest.cut, latest.place)
     ]
-    # A harm check runs only the analyses of the harm rules, so the charts end at a full look.
-    full = [look for look in looks if look.kind != "harm_check"] or looks
-    timeline = Timeline(member.trial.protocol, full)
-    accrual = accrual_chart(full[-1]) if sees_detail(member, latest.protocol) else []
+    # A harm check or a safety look runs only some analyses, so the charts end at a full look.
+    complete = [look for look in looks if look.kind not in PARTIAL_KINDS]
+    full = complete or looks
+    timeline = Timeline(member.trial.protocol, list(map(as_held, full)), full[-1].cut.path)
+    accrual = accrual_chart(full[-1]) if complete and sees_detail(member, latest.protocol) else []
     checked = findings_for(member, latest) if latest not in full else []
     # What the harm check has explained anew keeps only its charts over time.
-    renewed = {each.analysis for each in checked}
+    renewed = {each.analysis for each in checked if each.declared}
     findings = [
         each.model_copy(update={"blocks": []}) if each.analysis in renewed else each
         for each in findings_for(member, full[-1])
@@ -70,12 +80,12 @@ def results_for(member: Member) -> Results | None:
     as_of = f" ({str(full[-1]).lower()})" * (full[-1] != latest)
     sections = [
         *(
-            Section.of(f"{each.heading} (harm check)", each.blocks, each.failure)
+            Section.of(f"{each.heading} ({str(latest).lower()})", each.blocks, each.failure)
             for each in checked
         ),
         *(_section(finding, timeline, as_of) for finding in findings),
         Section.of("Against the design", design_panel(member, full)),
-        Section.of("Allocation and accrual", [*accrual, *allocation_panel(member, full)]),
+        Section.of("Allocation and accrual", [*accrual, *allocation_panel(member, complete)]),
     ]
     return Results(
         latest,

@@ -1,7 +1,7 @@
 """Metrics over time, as charts. They are drawn from declarations, so any plugin gets them."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -9,15 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from trialmon.looks.models import Look
 from trialmon_analyses.blocks import Axis, Band, Chart, Mark, Series, Table
 from trialmon_analyses.inference import EVIDENCE_SCALE
 from trialmon_analyses.monitoring import Metric, Protocol
 from trialmon_analyses.monitoring.analyses import thresholds_of
-from trialmon_analyses.monitoring.endpoints import Followed
+from trialmon_analyses.monitoring.endpoints import Followed, Totals
 from trialmon_analyses.monitoring.finding import Finding
 from trialmon_analyses.monitoring.protocol import AT_ONCE
 from trialmon_analyses.monitoring.schedule import Place, as_planned
+from trialmon_analyses.monitoring.sentences import name_of_look
 from trialmon_analyses.monitoring.verdict import tests_at
 from trialmon_analyses.phrasing import as_written, capitalised, power_of_ten, spoken
 
@@ -39,11 +39,33 @@ def _label(metric: Metric) -> str:
 
 
 @dataclass(frozen=True)
+class Held:
+    """What a chart needs of a finished look, on the server or off it."""
+
+    protocol: Protocol
+    place: Place
+    #: The primary endpoint's outcomes, or its events if it is followed over time.
+    evidence: int
+    metrics: Mapping[str, float | None]
+    #: How many arms had been dropped.
+    dropped: int = 0
+
+    def __str__(self) -> str:
+        return name_of_look(self.protocol, self.place)
+
+    @property
+    def analyses(self) -> tuple[str, ...]:
+        return self.place.analyses(self.protocol)
+
+
+@dataclass(frozen=True)
 class Timeline:
     #: The version in force. Each look has its own, which an amendment may have replaced.
     protocol: Protocol
     #: Finished looks in order. The last one's findings say what there is to draw.
-    looks: Sequence[Look]
+    looks: Sequence[Held]
+    #: The path of the last one's cut.
+    path: tuple[Totals, ...]
 
     def charts(self, finding: Finding) -> Iterator[Chart]:
         regions = [each for each in finding.declared if each.kind == "region"]
@@ -73,7 +95,7 @@ class Timeline:
     @cached_property
     def _ruled(self) -> dict[str, list[float]]:
         found: dict[str, list[float]] = {}
-        versions = {look.version_id: look.protocol for look in self.looks}
+        versions = {id(look.protocol): look.protocol for look in self.looks}
         for protocol in [*versions.values(), self.protocol]:
             for name, thresholds in thresholds_of(protocol).items():
                 found.setdefault(name, []).extend(thresholds)
@@ -93,24 +115,21 @@ class Timeline:
     def _axis(self) -> Axis:
         return Axis(title="Events" if self._by_events else "Outcomes known")
 
-    def _at(self, look: Look) -> int:
-        return int(look.cut.overall("events")) if self._by_events else look.known
-
     @cached_property
     def _x(self) -> list[float]:
-        return list(map(self._at, self.looks))
+        return [look.evidence for look in self.looks]
 
     @cached_property
     def _path_x(self) -> list[float]:
-        known = np.array([arm.evidence for arm in self.looks[-1].cut.path])
+        known = np.array([arm.evidence for arm in self.path])
         return [*known.sum(axis=0).tolist()] if len(known) else []
 
     @cached_property
     def _places(self) -> list[tuple[float, Place, Protocol]]:
         """The planned looks held, and those to come where their size is known."""
         looks = self.protocol.looks
-        planned = (look for look in self.looks if look.kind == "planned")
-        held = [(self._at(look), look.place, look.protocol) for look in planned]
+        planned = (look for look in self.looks if look.place.kind == "planned")
+        held = [(look.evidence, look.place, look.protocol) for look in planned]
         to_come = range(held[-1][1].index + 1 if held else 0, len(looks.counts))
         step = math.ceil(len(to_come) / MOST_THRESHOLDS) or 1
         ahead = [as_planned(self.protocol, index) for index in to_come[::-step][::-1]]
@@ -149,7 +168,7 @@ class Timeline:
         running = len(self._path_x) > 1 and all(each.name in finding.path for each in metrics)
         # Where the arms are the regions, the path leaves out the arms now dropped, and so would
         # contradict the looks that still had them.
-        fuller = [self._at(look) for look in self.looks if look.dropped != self.looks[-1].dropped]
+        fuller = [look.evidence for look in self.looks if look.dropped != self.looks[-1].dropped]
         since = fuller[-1] if fuller and not whose else -1
 
         def layer(metric: Metric) -> Series:
@@ -167,7 +186,7 @@ class Timeline:
             )
 
         title = f"{finding.title}{whose}, over time"
-        marks = [Mark(name=str(look), x=self._at(look)) for look in self.looks]
+        marks = [Mark(name=str(look), x=look.evidence) for look in self.looks]
         return Chart(
             title=title,
             x=self._axis,

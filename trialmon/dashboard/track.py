@@ -1,6 +1,7 @@
 """How far a trial has got along its planned looks."""
 
 from dataclasses import dataclass
+from datetime import datetime
 
 from trialmon.looks.gate import Progress, held_looks
 from trialmon.trials.models import Trial
@@ -28,6 +29,8 @@ class Track:
     stops: list[Stop]
     #: Pooled counts, by their labels.
     figures: dict[str, int]
+    #: When the final look was held, if it has been.
+    ended: datetime | None
 
 
 def share_done(trial: Trial, progress: Progress) -> tuple[float, str]:
@@ -65,4 +68,5 @@ def track(trial: Trial, progress: Progress) -> Track:
             labelled = share if label else labelled
             standing = "held" if index in held else "skipped" if index < upcoming else "ahead"
             stops.append(Stop(100 * share, label, standing))
-    return Track(*share_done(trial, progress), next_look, stops[::-1], _figures(trial, progress))
+    figures, ended = _figures(trial, progress), held.get(looks.last)
+    return Track(*share_done(trial, progress), next_look, stops[::-1], figures, ended)

@@ -1,1 +1,1 @@
-"""Closed and open reports, as a page and as PDF."""
+"""Closed and open reports, as pages and PDFs. Only `closed`, `open` and the views need Django."""

@@ -74,7 +74,7 @@ def _forest_traces(forest: Forest, index: int, view: tuple[float, float]) -> Ite
     }
 
 
-def _log_ticks(low: float, high: float) -> Spec:
+def log_ticks(low: float, high: float) -> Spec:
     """Plotly labels a log axis's minor ticks 2 and 5 in every decade, which misleads."""
     decades = math.log10(high / low)
     firsts = [1] if decades > 3 else [1, 2, 5] if decades > 1 else [1, 1.5, 2, 3, 5, 7]
@@ -90,7 +90,7 @@ def _forest(forest: Forest) -> Spec:
     view = forest.view or (min(ends, default=0.5), max(ends, default=2.0))
     layout = _frame(forest, Axis(title=""), forest.marks)
     layout["xaxis"] |= (
-        _log_ticks(*view) if forest.x.scale == "log" else {"range": view, "dtick": None}
+        log_ticks(*view) if forest.x.scale == "log" else {"range": view, "dtick": None}
     )
     names = [
         _text(row.name if len(row.name) <= LONGEST_NAME else row.name[: LONGEST_NAME - 1] + "…")

@@ -5,7 +5,7 @@ from ninja import NinjaAPI, Swagger
 
 from ..door import CALLS_A_MINUTE, AccountRate, BearerToken
 from ..errors import HANDLERS
-from . import enrolment, exports, looks, observations, safety, trials, uploads
+from . import enrolment, exports, looks, observations, reports, safety, trials, uploads
 
 api = NinjaAPI(
     title="trialmon",
@@ -24,5 +24,5 @@ api = NinjaAPI(
 )
 for kind, handler in HANDLERS.items():
     api.add_exception_handler(kind, handler)
-for module in (trials, enrolment, observations, safety, uploads, looks, exports):
+for module in (trials, enrolment, observations, safety, uploads, looks, exports, reports):
     api.add_router("", module.calls)

@@ -1,0 +1,121 @@
+"""The closed report of a look that the server holds."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from django.core.exceptions import PermissionDenied
+from django.utils import timezone
+from django.utils.crypto import salted_hmac
+
+from trialmon.access.roles import Permission
+from trialmon.dashboard.results import as_held
+from trialmon.ledger.reading import Ledger
+from trialmon.looks import wording
+from trialmon.looks.changes import changes_since
+from trialmon.looks.cuts import cut_for, records_of
+from trialmon.looks.gate import findings_for, looks_for
+from trialmon.looks.models import PARTIAL_KINDS, Look
+from trialmon.planning.panel import panel as design_panel
+from trialmon.trials.chain import head_for
+from trialmon.trials.models import Member, Trial
+from trialmon.ui.sections import Section
+from trialmon_analyses import monitoring
+from trialmon_analyses.monitoring.replay import HARM_NOTE, ROW_ORDER_NOTE
+from trialmon_analyses.monitoring.sentences import describe_place, lost_policy
+from trialmon_analyses.phrasing import as_written
+from trialmon_analyses.problems import Refusal
+
+from .coding import Coding
+from .of_a_look import Source, report_of
+from .report import Report
+
+SUPERSEDED = "This look has been superseded by a later run. It is kept as a record."
+
+
+def _in_the_circle(member: Member) -> bool:
+    return member.can[Permission.SEE_CLOSED_HISTORY]
+
+
+def may_read(member: Member) -> bool:
+    """Baseline and adverse events by arm would unmask, so sharing results does not share them."""
+    protocol = member.trial.protocol
+    masked = protocol.treatment == "masked" and len(protocol.arms) > 1
+    return member.can[Permission.SEE_RESULTS] and (_in_the_circle(member) or not masked)
+
+
+def coding_of(trial: Trial) -> Coding:
+    """Drawn from the server's secret, so that neither the protocol nor an address tells it."""
+    key = salted_hmac("trialmon.reports.coding", str(trial.public_id), algorithm="sha256")
+    return Coding.of(trial.protocol.arms, key.hexdigest())
+
+
+def _history(member: Member, look: Look) -> list[Look]:
+    """The looks up to this one as they stood then. A later rerun knows of later corrections."""
+    then = looks_for(member).exclude(finished_at=None).filter(pk__lte=look.pk)
+    standing = then.exclude(superseded_by__pk__lte=look.pk)
+    looks = list(standing.defer("stored_cut", "accrual", "stored_conclusion"))
+    earlier = looks[: looks.index(look)]
+    return [*(each for each in earlier if each.kind != "harm_check"), look]
+
+
+def _provenance(member: Member, look: Look) -> Iterator[tuple[str, str]]:
+    yield "Protocol", f"Version {look.version.number}"
+    cut = [f"Ledger batch {look.batch}"]
+    cut += [f"on {as_written(look.day)}"] if look.day else []
+    cut += [f"to row {look.row_limit:,} in order of arrival"] if look.row_limit else []
+    cut += [f"as corrected up to batch {look.corrected_to}"] if look.corrected_to else []
+    yield "Cut", ", ".join(cut)
+    at = timezone.localtime(look.started_at)
+    yield "Started", f"{as_written(at.date())}, {at:%H:%M %Z}"
+    yield "Look's id", str(look.public_id)
+    yield "Audit chain's head", head_for(member, closed=_in_the_circle(member))
+
+
+def _source(member: Member, history: list[Look], front: Sequence[Section]) -> Source:
+    look = history[-1]
+    protocol, ledger = look.protocol, Ledger(member.trial)
+    # The totals are those frozen. The ledger gives only the rows behind them.
+    cut = replace(look.cut, rows=cut_for(look, ledger).rows, on=look.day)
+    records = records_of(look, ledger)[0] if protocol.entry == "totals" else ()
+    entries = records if isinstance(records, tuple) else ()
+    told = list(wording.notes(look))
+    elsewhere = {*describe_place(protocol, look.place)}
+    elsewhere |= {lost_policy(protocol, name) for name in protocol.endpoints}
+    notes = [each for each in told if each in {HARM_NOTE, ROW_ORDER_NOTE}]
+    superseded = looks_for(member).filter(supersedes=look).exists()
+    return Source(
+        monitoring.Look(protocol, cut, look.place, findings_for(member, look), look.conclusion),
+        history=list(map(as_held, history)),
+        dated=look.started_at.date(),
+        provenance=list(_provenance(member, look)),
+        entries=tuple(each for each in entries if not look.day or each.date <= look.day),
+        remarks=[each for each in told if each not in {*elsewhere, *notes}],
+        notes=notes,
+        notices=[*filter(None, [member.trial.notice]), *[SUPERSEDED] * superseded],
+        front=front,
+        design=design_panel(member, [each for each in history if each.kind not in PARTIAL_KINDS]),
+    )
+
+
+def closed_report(
+    member: Member,
+    look: Look,
+    *,
+    coded: bool = False,
+    safety_only: bool = False,
+    front: Sequence[Section] = (),
+    since: Look | None = None,
+) -> Report:
+    """`front` follows the answer. `since` is the look that the changes are counted from."""
+    if not may_read(member) or not looks_for(member).filter(pk=look.pk).exists():
+        raise PermissionDenied
+    if not look.finished_at:
+        raise Refusal(f"{look} is still being computed, so it has no report yet.")
+    coding = coding_of(member.trial) if coded and len(look.protocol.arms) > 1 else None
+    history = _history(member, look)
+    since = since or next((each for each in history[-2::-1] if each.kind == "planned"), None)
+    if since:
+        partial = safety_only or look.kind in PARTIAL_KINDS
+        changes = changes_since(member, look, safety_only=partial, since=since)
+        front = [*front, Section.of("What changed since last time", changes)]
+    return report_of(_source(member, history, front), coding=coding, safety_only=safety_only)

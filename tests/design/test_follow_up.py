@@ -334,10 +334,11 @@ def test_a_forecast_stops_for_futility_and_is_held_to_a_budget():
         accrual_per_month = 1"""
     )
     protocol = read_protocol(text)
-    runs = (simulate(protocol, each, trials=10, seed=0) for each in protocol.scenarios.values())
+    runs = [simulate(protocol, each, trials=10, seed=0) for each in protocol.scenarios.values()]
     assert [each.futility for each in runs] == [1, 0]
+    assert "at most 100 draws, and makes up to 1,600" in runs[0].why
     with pytest.raises(Refusal, match="Simulate at most"):
-        evaluate(read_protocol(text.replace("= 24", "= 2400")))
+        evaluate(read_protocol(text.replace("= 24", "= 24000")))
 
 
 def test_calibration_finds_schoenfelds_number_of_events():

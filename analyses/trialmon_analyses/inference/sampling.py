@@ -9,8 +9,24 @@ from .basics import Counts, Flags, Floats
 
 #: The most work for one answer. A unit is about one simulated assignment from the urn.
 MAX_WORK = 60_000_000
-_FIRST_DRAWS, _FEWEST_DRAWS, _MOST_DRAWS = 10_000, 100, 1_000_000
 _AT_ONCE = 20_000
+
+
+@dataclass(frozen=True)
+class Effort:
+    """The draws for one answer: at first, at the fewest if they are dear, and at the most."""
+
+    first: int
+    fewest: int
+    most: int
+    #: In the units of `MAX_WORK`.
+    work: int
+
+
+FULL = Effort(10_000, 100, 1_000_000, MAX_WORK)
+#: For each of many made-up looks, such as those of a design.
+LIGHT = Effort(100, 25, 1_600, MAX_WORK // 30)
+
 #: Standard errors from a threshold within which more are drawn: a rule needs three to decide.
 _NEAR = 4
 
@@ -38,15 +54,16 @@ def sampled_chance(
     work_per_draw: int,
     *,
     draws: int | None = None,
+    effort: Effort = FULL,
 ) -> Sampled:
     """For each of `size` cases, how often `hits_in` is true of it. That draws once per entry.
 
     With `draws`, exactly so many are made.
     """
-    affordable = MAX_WORK // max(work_per_draw, 1)
+    affordable = effort.work // max(work_per_draw, 1)
     found = Sampled(np.zeros(size, np.int64), np.zeros(size, np.int64))
     cases = np.arange(size)
-    more = draws or min(max(affordable // (4 * size), _FEWEST_DRAWS), _FIRST_DRAWS)
+    more = draws or min(max(affordable // (4 * size), effort.fewest), effort.first)
     while more:
         for start in range(0, len(cases) * more, _AT_ONCE):
             entries = cases[np.arange(start, min(start + _AT_ONCE, len(cases) * more)) // more]
@@ -57,6 +74,6 @@ def sampled_chance(
         if draws or not len(cases):
             break
         drawn, spare = int(found.draws[cases[0]]), affordable - int(found.draws.sum())
-        more = min(3 * drawn, spare // len(cases), _MOST_DRAWS - drawn)
+        more = min(3 * drawn, spare // len(cases), effort.most - drawn)
         more *= 2 * more >= drawn  # fewer would hardly narrow the error
     return found

@@ -44,6 +44,8 @@ class Cut:
     on: date | None = None
     #: Kaplan-Meier curves by endpoint, once the cut is a look's.
     curves: Mapping[str, Chart] = field(default_factory=dict)
+    #: Whether it is one of many made-up cuts that are judged one by one, and so merits few draws.
+    made_up: bool = False
 
     @property
     def primary(self) -> tuple[Totals, ...]:

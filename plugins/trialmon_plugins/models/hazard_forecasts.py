@@ -9,6 +9,7 @@ from typing import Any, cast
 import numpy as np
 
 from trialmon_analyses.allocation import fill_places
+from trialmon_analyses.inference.sampling import FULL, LIGHT
 from trialmon_analyses.inference.survival import (
     Accrual,
     End,
@@ -133,7 +134,11 @@ class SurvivalForecast:
         lost, exposure = map(self.context.cut.overall, ("lost", "exposure"))
         loss = GammaPrior(0.5, 0).updated(lost, exposure) if lost and exposure else None
         found = Outlook(self._arms, self._end, self._accrual, loss).chance(
-            final, if_stopped=if_stopped, thresholds=thresholds, seed=self.context.seed
+            final,
+            if_stopped=if_stopped,
+            thresholds=thresholds,
+            seed=self.context.seed,
+            effort=LIGHT if self.context.cut.made_up else FULL,
         )
         is_proper = isinstance(final, LogRankTest) or all(
             arm.proper for arm in hazards_of(self.context)

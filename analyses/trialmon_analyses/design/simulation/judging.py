@@ -106,9 +106,6 @@ class Judge:
             if wanted.isdisjoint(analysis.declared):
                 continue
             if analysis.plugin.needs == "rows":
-                if self._setting.completes_follow_up(analysis):
-                    # Told of no threshold, it makes only its first draws.
-                    analysis = replace(analysis, protocol=rulebook.protocol.changed(rules=()))
                 cuts = (self._with_rows(moment.take(index)) for index in range(len(moment)))
                 found = [self._values(analysis, each, place, wanted) for each in cuts]
                 values |= {name: np.ravel([each[name] for each in found]) for name in found[0]}
@@ -119,7 +116,7 @@ class Judge:
         return judge(rulebook.protocol, cut, place, metrics)
 
     def _with_rows(self, one: Moment) -> Cut:
-        return replace(self._cohort.cut(one), rows=lambda: self._cohort.rows(one))
+        return replace(self._cohort.cut(one), rows=lambda: self._cohort.rows(one), made_up=True)
 
     def _values(
         self, analysis: BoundAnalysis, cut: Cut, place: Place, wanted: set[str]

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from ...inference.sampling import LIGHT
 from ...monitoring.analyses import BoundAnalysis
 from ...monitoring.endpoints import TimeToEvent
 from ...monitoring.protocol import Protocol, Scenario
@@ -51,8 +52,8 @@ _OWN_FORECAST = _Cost(50e-6, 0.2e-6)
 _SMALL_TRIAL = 200
 _SUMMED_FORECAST = _Cost(0.2, 50e-6)
 _SIMULATED_FORECAST = _Cost(0.5, 25e-3)
-# Seconds for each participant of a survival forecast. A larger trial gets fewer draws.
-_COMPLETING, _MOST_COMPLETED = 300e-6, 1500
+# A survival forecast: each one, and each of its participants.
+_COMPLETING, _COMPLETING_ONE = _Cost(0, 2e-3), _Cost(0, 10e-6)
 _CONTRAST = _Cost(0, 250e-6)
 _ROWS_OF_100 = _Cost(0, 10e-3)
 
@@ -130,8 +131,9 @@ class Plan:
             cost += _POSTERIOR * len(setting.protocol.arms)
             cost += self._contrasts(analysis)
             if setting.completes_follow_up(analysis):
-                seconds = min(setting.places, _MOST_COMPLETED) * _COMPLETING
-                cost += _Cost(0, seconds) * len(wanted & analysis.declared.keys())
+                each = _COMPLETING + _COMPLETING_ONE * setting.places
+                cost += each * len(wanted & analysis.declared.keys())
+                cost += self._contrasts(analysis) * LIGHT.first
             elif analysis.plugin.needs == "rows":
                 cost += _ROWS_OF_100 * (1 + setting.most_enrolled / 100)
             elif analysis.is_forecast:

@@ -9,6 +9,7 @@ from typing import Any, Self, TypedDict
 import numpy as np
 
 from ...inference import Counts, Flags, Floats
+from ...inference.sampling import LIGHT
 from ...monitoring.verdict import Signal
 from ..results import Characteristics
 from .judging import ENDINGS, GOES_ON
@@ -177,6 +178,12 @@ def _assumptions(plan: Plan) -> str:
             )
     if setting.followed:
         sentences.append("At a look, everyone's follow-up is known up to that moment.")
+    if any(map(setting.completes_follow_up, setting.rulebook.analyses.values())):
+        sentences.append(
+            f"Each survival forecast starts with at most {LIGHT.first:,} draws, and makes up to"
+            f" {LIGHT.most:,} near a rule's threshold. A live look makes far more, so a trial whose"
+            " forecast is that close may be decided otherwise here."
+        )
     if len(protocol.arms) > 1 and not protocol.allocator.adaptive:
         sentences.append(
             "Each place goes to the arm furthest below its share, ties to the first listed."

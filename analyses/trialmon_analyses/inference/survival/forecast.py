@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from ..basics import TIE, Counts, Flags, Floats, Side
-from ..sampling import sampled_chance
+from ..sampling import FULL, Effort, sampled_chance
 from .contrasts import Contrast
 from .hazards import GammaPrior, Hazards
 from .log_rank import log_rank
@@ -110,6 +110,7 @@ class Outlook:
         thresholds: Sequence[float] = (),
         seed: int = 0,
         draws: int | None = None,
+        effort: Effort = FULL,
     ) -> Chance:
         """At the final size, or if enrolment stops now.
 
@@ -136,7 +137,8 @@ class Outlook:
             endings = (self._completed(rng, part, to_come) for part in parts)
             return np.concatenate([self._succeeds(final, ending) for ending in endings])
 
-        found = sampled_chance(successes, 1, thresholds, size + self._work(final), draws=draws)
+        work = size + self._work(final)
+        found = sampled_chance(successes, 1, thresholds, work, draws=draws, effort=effort)
         return Chance(found.value.item(), found.error.item(), found.draws.item())
 
     def _is_over(self, to_come: Sequence[int]) -> bool:

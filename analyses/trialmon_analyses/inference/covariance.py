@@ -11,7 +11,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from .basics import Floats
-from .normal import Effect
+from .normal import Effect, NormalPrior
 
 #: A residual sum of squares this small a share of the whole is the rounding of a perfect fit.
 _PERFECT = 1e-12
@@ -36,6 +36,24 @@ class Paired(Protocol):
 
 def _positive(values: Any) -> Floats:
     return np.where(np.greater(values, 0), values, np.nan)
+
+
+def prior_size(arm: NormalPrior, control: NormalPrior) -> float:
+    """The `size` of what two arms' priors say of their difference. A flat one says nothing."""
+    return arm.n * control.n / (arm.n + control.n) if arm.n and control.n else 0.0
+
+
+def with_priors(difference: Effect, arm: NormalPrior, control: NormalPrior) -> Effect:
+    """An adjusted difference under the arms' priors, with the level and the slope left flat.
+
+    Only the difference of their means counts, as a level would depend on the baseline.
+    """
+    worth = prior_size(arm, control)
+    size, gap = difference.size + worth, difference.estimate - (arm.mean - control.mean)
+    guessed = sum(each.df * each.sd**2 for each in (arm, control))
+    squares = difference.squares + guessed + difference.size * worth / size * gap**2
+    df = difference.df + arm.df + control.df + (worth > 0)
+    return Effect(difference.estimate - worth / size * gap, size, squares, df)
 
 
 def adjusted_size(sizes: Sequence[Any], imbalance: Any, baseline_squares: Any) -> Floats:

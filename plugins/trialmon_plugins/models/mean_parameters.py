@@ -8,7 +8,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from trialmon_analyses.inference import Counts, Distribution, Flags
-from trialmon_analyses.inference.covariance import Covariance
+from trialmon_analyses.inference.covariance import Covariance, prior_size, with_priors
 from trialmon_analyses.inference.mean_forecast import (
     Goal,
     chance_of_goal,
@@ -16,7 +16,7 @@ from trialmon_analyses.inference.mean_forecast import (
     drawn_ending,
     met_with_own_variances,
 )
-from trialmon_analyses.inference.normal import REFERENCE, Effect, combination
+from trialmon_analyses.inference.normal import REFERENCE, Effect, NormalPrior, combination
 from trialmon_analyses.inference.student import BehrensFisher
 from trialmon_analyses.monitoring import Context, Estimate, Question
 from trialmon_analyses.monitoring.endpoints import Continuous
@@ -37,19 +37,21 @@ def has_own_variances(question: Question) -> bool:
     return continuous(question).variances == "unequal" and len(question.arms) > 1
 
 
+def _priors(question: Question, *, with_prior: bool = True) -> list[NormalPrior]:
+    endpoint = continuous(question)
+    return [endpoint.prior_of(arm) if with_prior else REFERENCE for arm in question.arms]
+
+
 def arm_means(context: Context, *, with_prior: bool = True) -> list[Effect]:
-    question = context.question
-    priors = [
-        continuous(question).prior_of(arm) if with_prior else REFERENCE for arm in question.arms
-    ]
-    arms = zip(priors, context.totals, strict=True)
+    arms = zip(_priors(context.question, with_prior=with_prior), context.totals, strict=True)
     return [prior.updated(arm.known, arm.mean, arm.squares) for prior, arm in arms]
 
 
 def effect_of(context: Context, *, with_prior: bool = True) -> Effect:
     """One arm's mean, or its difference from the control's under one variance."""
     if continuous(context.question).baseline:
-        return Covariance(context.totals).difference()
+        priors = _priors(context.question, with_prior=with_prior)
+        return with_priors(Covariance(context.totals).difference(), *priors)
     means = arm_means(context, with_prior=with_prior)
     return means[0] if len(means) == 1 else combination(means, [1, -1])
 
@@ -108,7 +110,7 @@ class MeanParameter(Parameter):
         def adjusted(rows: Counts) -> Flags:
             added = [_taken(each, shape, rows) for each in to_come]
             arms = [_rows_of(arm, shape, rows) for arm in context.totals]
-            final = drawn_adjusted_size(arms, added, rng)
+            final = drawn_adjusted_size(arms, added, rng) + prior_size(*_priors(question))
             ending = drawn_ending(_rows_of(effect, shape, rows), final, sum(added), rng)
             return np.asarray(goal.met_by(self._of(ending)) == 1)
 

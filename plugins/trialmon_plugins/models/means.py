@@ -86,6 +86,11 @@ class Means(Model):
         effect = effect_of(context, with_prior=False)
         return log_bf_jzs(effect.t(null or 0), effect.size, effect.df, prior.cauchy, alternative)
 
+    def best_problems(self) -> Iterator[Problem]:
+        yield from super().best_problems()
+        if continuous(self.question).baseline and continuous(self.question).prior:
+            yield Problem("plugin", "Adjusted means are ranked only under the default prior.")
+
     def best(self, context: Context, thresholds: Sequence[Sequence[float]]) -> Floats:
         arms, sign = context.totals, self.direction
         active = [context.cut.is_active(arm) for arm in range(len(arms))]

@@ -96,10 +96,8 @@ class Continuous(Endpoint):
             raise ValueError('A measurement has no worst value, as lost = "worst" asks.')
         if self.range[0] >= self.range[1]:
             raise ValueError("Give the `range` as the least value and then the greatest.")
-        if self.baseline and (self.prior or self.variances == "unequal"):
-            raise ValueError(
-                "Adjusting for the baseline takes equal variances and the default prior."
-            )
+        if self.baseline and self.variances == "unequal":
+            raise ValueError("Adjusting for the baseline takes equal variances.")
         return self
 
     def problems(self, arms: Sequence[str]) -> Iterator[Problem]:

@@ -146,12 +146,16 @@ class TimeToEvent(Followed):
             piece_exposure=exposure,
         )
 
+    def log_rank(self, arm: Sequence[Floats], control: Sequence[Floats]) -> tuple[float, float]:
+        """The arm's observed minus expected events, and the variance, from times and statuses."""
+        seen = self.observed(*map(np.concatenate, zip(arm, control, strict=True)))
+        test = log_rank(seen.time, seen.event, np.arange(len(seen.time)) < len(arm[0]))
+        return float(test.observed - test.expected), float(test.variance)
+
     def compared(
         self, totals: Any, arm: Sequence[Floats], control: Sequence[Floats]
     ) -> SurvivalTotals:
-        seen = self.observed(*map(np.concatenate, zip(arm, control, strict=True)))
-        test = log_rank(seen.time, seen.event, np.arange(len(seen.time)) < len(arm[0]))
-        excess, variance = float(test.observed - test.expected), float(test.variance)
+        excess, variance = self.log_rank(arm, control)
         found: SurvivalTotals = replace(totals, excess=excess, variance=variance)
         return found
 

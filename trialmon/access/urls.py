@@ -1,40 +1,25 @@
-from django.conf import settings
 from django.contrib.auth import views
-from django.urls import path, reverse_lazy
+from django.urls import path
 
-from .passwords import ResetForm
+from . import account, idle, passwords, signing_in
 
 urlpatterns = [
-    path(
-        "sign-in/",
-        views.LoginView.as_view(template_name="access/sign_in.html"),
-        name="sign-in",
-    ),
+    path("sign-in/", signing_in.SignIn.as_view(), name="sign-in"),
+    path("sign-in/code/", signing_in.ask_for_code, name="sign-in-code"),
     path("sign-out/", views.LogoutView.as_view(), name="sign-out"),
-    path(
-        "password/",
-        views.PasswordResetView.as_view(
-            form_class=ResetForm,
-            template_name="access/reset.html",
-            email_template_name="access/reset_email.txt",
-            subject_template_name="access/reset_subject.txt",
-            extra_email_context={"site_url": settings.SITE_URL},
-            success_url=reverse_lazy("password-sent"),
-        ),
-        name="reset-password",
-    ),
+    path("signed-in/", idle.who, name="signed-in"),
+    path("password/", passwords.reset, name="reset-password"),
     path(
         "password/sent/",
         views.PasswordResetDoneView.as_view(template_name="access/reset_sent.html"),
         name="password-sent",
     ),
+    path("password/<uidb64>/<token>/", passwords.ChoosePassword.as_view(), name="choose-password"),
+    path("account/", account.account, name="account"),
+    path("account/password/", account.change_password, name="change-password"),
+    path("account/second-factor/", account.set_up_second_factor, name="set-up-second-factor"),
+    path("account/second-factor/codes/", account.new_recovery_codes, name="new-recovery-codes"),
     path(
-        "password/<uidb64>/<token>/",
-        views.PasswordResetConfirmView.as_view(
-            template_name="access/choose_password.html",
-            post_reset_login=True,
-            success_url=reverse_lazy("home"),
-        ),
-        name="choose-password",
+        "account/second-factor/remove/", account.remove_second_factor, name="remove-second-factor"
     ),
 ]

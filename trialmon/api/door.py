@@ -1,5 +1,6 @@
 """What every call passes before its body is parsed: the token, the rate and the size."""
 
+import logging
 import time
 
 from django.core.cache import cache
@@ -13,6 +14,7 @@ from trialmon_analyses.text import MAX_FILE_BYTES
 from .models import Token
 from .tokens import token_of
 
+log = logging.getLogger(__name__)
 CALLS_A_MINUTE = 1200
 MAX_JSON_BYTES = 1_000_000
 #: A form's own headings and fields come on top of its file.
@@ -46,8 +48,13 @@ class AccountRate(BaseThrottle):
 
     def allow_request(self, request: HttpRequest) -> bool:
         key = f"api-calls-{token_in(request).user_id}-{int(time.time() // 60)}"
-        cache.add(key, 0, timeout=120)
-        return cache.incr(key) <= CALLS_A_MINUTE
+        try:
+            cache.add(key, 0, timeout=120)
+            return cache.incr(key) <= CALLS_A_MINUTE
+        except Exception as error:
+            # Sites must still be able to randomise while Redis is down.
+            log.warning("A call to the API was not counted (%s).", type(error).__name__)
+            return True
 
     def wait(self) -> float:
         return 60 - time.time() % 60

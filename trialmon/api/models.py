@@ -24,6 +24,8 @@ class Token(models.Model):
     member = models.ForeignKey(Member, models.PROTECT, null=True, related_name="+")
     name = models.CharField(max_length=100)
     read_only = models.BooleanField()
+    #: If not, whoever made it needed only the password.
+    made_with_second_factor = models.BooleanField(default=False)
     #: The secret's SHA-256. It is 256 random bits, so a slow hash would add nothing.
     digest = models.CharField(max_length=64, unique=True)
     #: The secret's last characters, by which its owner can tell it from others.
@@ -39,9 +41,17 @@ class Token(models.Model):
         return self.name
 
     @property
-    def memberships(self) -> models.QuerySet[Member]:
+    def roles(self) -> models.QuerySet[Member]:
         members = Member.objects.current().filter(user=self.user_id)
         return members.filter(pk=self.member_id) if self.member_id else members
+
+    @property
+    def memberships(self) -> models.QuerySet[Member]:
+        """The roles in which it may act now."""
+        allowed = models.Q(trial__requires_second_factor=False)
+        if self.made_with_second_factor:
+            allowed |= models.Q(user__second_factor_since__isnull=False)
+        return self.roles.filter(allowed)
 
 
 class Receipt(models.Model):

@@ -31,7 +31,7 @@ class TokenForm(forms.Form):
 
     def __init__(self, *args: Any, user: User, **options: Any) -> None:
         super().__init__(*args, **options)
-        members = Member.objects.current().filter(user=user).order_by("-id")
+        members = Member.objects.open_to(user).order_by("-id")
         self.members = {str(each.public_id): each for each in members}
         choices = [(key, str(each.trial)) for key, each in self.members.items()]
         self.fields["member"] = forms.ChoiceField(

@@ -27,7 +27,7 @@ def _digest(secret: str) -> str:
 
 
 def _log(token: Token, what: str) -> None:
-    for member in token.memberships.order_by("trial"):
+    for member in token.roles.order_by("trial"):
         log(member, f"{what} an API token.", f"{token.name}, ending {token.ending}", closed=True)
 
 
@@ -46,6 +46,7 @@ def make_token(
         member=member,
         name=name,
         read_only=read_only,
+        made_with_second_factor=user.has_second_factor,
         digest=_digest(secret),
         ending=secret[-4:],
         expires_at=timezone.now() + timedelta(days=days),

@@ -58,7 +58,13 @@ def _parser() -> argparse.ArgumentParser:
     verify.add_argument("trial", nargs="?", help="a trial's id, as in its address; default: all")
     verify.add_argument("--head", help="the head of the audit trail, as printed in a report")
 
-    manage = commands.add_parser("manage", help="Django's commands, such as createsuperuser")
+    administrator = commands.add_parser("administrator", help="make one, or reset a second factor")
+    administrator.add_argument("email", help="the account, which is made if there is none")
+    add = administrator.add_mutually_exclusive_group().add_argument
+    add("--revoke", action="store_true", help="make it an ordinary account again")
+    add("--reset-second-factor", action="store_true", help="only that, for anyone who lost theirs")
+
+    manage = commands.add_parser("manage", help="Django's commands, such as migrate")
     manage.add_argument("words", nargs=argparse.REMAINDER, metavar="COMMAND")
     return parser
 

@@ -29,7 +29,7 @@ def run(arguments: Namespace) -> int:
             lines += ["Sign in as any of these:"]
             lines += [f"  {role:<24}{email:<30}{secret}" for role, email, secret in install_demo()]
         elif not User.objects.exists():
-            lines += ["Make the first account with: trialmon manage createsuperuser"]
+            lines += ["Make the first account with: trialmon administrator EMAIL"]
         print("\n".join([*lines, "", "Press Ctrl-C to stop."]), flush=True)
         serve(web_server)
     return 0

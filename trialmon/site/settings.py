@@ -23,7 +23,8 @@ SITE_URL = env.str("TRIALMON_URL", "http://127.0.0.1:8000").rstrip("/")
 ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", urlsplit(SITE_URL).hostname]
 CSRF_TRUSTED_ORIGINS = [SITE_URL]
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SITE_URL.startswith("https:")
-SESSION_COOKIE_AGE = 12 * 60 * 60
+IDLE_MINUTES = env.float("TRIALMON_IDLE_MINUTES", 30)
+SESSION_COOKIE_AGE = int(12 * 60 + IDLE_MINUTES) * 60
 
 INSTALLED_APPS = [
     "django.contrib.auth",
@@ -34,6 +35,8 @@ INSTALLED_APPS = [
     "django.contrib.staticfiles",
     "trialmon.ui",
     "django.forms",
+    "django_otp.plugins.otp_static",
+    "django_otp.plugins.otp_totp",
     "trialmon.background",
     "trialmon.access",
     "trialmon.trials",
@@ -64,6 +67,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
+    "trialmon.access.idle.time_out",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
 ]
 ROOT_URLCONF = "trialmon.site.urls"
@@ -77,6 +81,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
+                "trialmon.access.idle.for_pages",
             ],
             "builtins": ["django.contrib.humanize.templatetags.humanize", "trialmon.ui.tags"],
         },
@@ -101,6 +106,15 @@ if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 REDIS_URL = env.str("REDIS_URL", "")
+if REDIS_URL:
+    # The cache counts the API's calls. Without Redis, each web process counts its own.
+    CACHES = {
+        "default": {
+            "BACKEND": "django.core.cache.backends.redis.RedisCache",
+            "LOCATION": REDIS_URL,
+            "OPTIONS": {"socket_connect_timeout": 0.5, "socket_timeout": 0.5},
+        }
+    }
 #: Each queue has a worker of its own, with this many processes, so none can delay a look.
 QUEUES = {"looks": 3, "mail": 1, "pages": 2, "designs": env.int("TRIALMON_DESIGN_PROCESSES", 2)}
 
@@ -114,6 +128,9 @@ AUTH_PASSWORD_VALIDATORS = [
 ]
 LOGIN_URL = LOGOUT_REDIRECT_URL = "sign-in"
 LOGIN_REDIRECT_URL = "home"
+OTP_TOTP_ISSUER = "trialmon"
+# Wrong codes are limited by access.throttle, over the app and the recovery codes together.
+OTP_TOTP_THROTTLE_FACTOR = OTP_STATIC_THROTTLE_FACTOR = 0
 
 DEFAULT_FROM_EMAIL = env.str("TRIALMON_FROM_EMAIL", "trialmon@localhost")
 EMAIL_BACKEND = "django.core.mail.backends.filebased.EmailBackend"
@@ -134,7 +151,12 @@ WHITENOISE_USE_FINDERS = True
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "formatters": {
+        "plain": {
+            "class": "trialmon.access.redacting.Formatter",
+            "format": "%(asctime)s %(levelname)s %(name)s: %(message)s",
+        }
+    },
     "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["console"], "level": "WARNING"},
     # Addresses that were refused can hold participants' ids.

@@ -85,6 +85,11 @@ class Memberships(models.QuerySet["Member"]):
     def current(self) -> Self:
         return self.filter(ended_at=None).select_related("user", "trial__version")
 
+    def open_to(self, user: User) -> Self:
+        """Those of a person's roles whose trial they may be shown anything of."""
+        own = self.current().filter(user=user)
+        return own if user.has_second_factor else own.filter(trial__requires_second_factor=False)
+
     def who_can(self, trial: Trial, permission: Permission) -> list["Member"]:
         return [each for each in self.current().filter(trial=trial) if each.can[permission]]
 
@@ -99,6 +104,8 @@ class Member(Sealed):
     site = models.CharField(max_length=100, blank=True)
     began_at = models.DateTimeField(default=timezone.now)
     ended_at = models.DateTimeField(null=True)
+    #: When results were first shared with this member, if they are outside the closed circle.
+    shared_at = models.DateTimeField(null=True)
 
     objects = Memberships.as_manager()
 
@@ -106,7 +113,12 @@ class Member(Sealed):
         constraints = [
             models.UniqueConstraint(
                 "trial", "user", condition=models.Q(ended_at=None), name="one_role_at_a_time"
-            )
+            ),
+            models.UniqueConstraint(
+                "trial",
+                condition=models.Q(ended_at=None, role=Role.CHAIR),
+                name="one_chair_at_a_time",
+            ),
         ]
 
     def __str__(self) -> str:
@@ -117,6 +129,10 @@ class Member(Sealed):
         """Whether the member has each permission. Templates read it as `member.can.upload`."""
         granted = permissions(self.role, self.trial.protocol, randomises=self.trial.randomises)
         return {each: each in granted and not self.ended_at for each in Permission}
+
+    @property
+    def lacks_second_factor(self) -> bool:
+        return self.trial.requires_second_factor and not self.user.has_second_factor
 
     def require(self, permission: Permission) -> None:
         if not self.can[permission]:

@@ -10,21 +10,15 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
 
-from trialmon.access.models import User
+from trialmon.access.identity import signed_in
+from trialmon.access.idle import REFRESH
 from trialmon.access.roles import Permission
 
 from .models import Member
 from .sight import log_view
 
+__all__ = ["REFRESH", "View", "back_to", "page", "signed_in", "trial_page"]
 View = Callable[..., HttpResponse]
-#: The header that a page sends when it refreshes itself.
-REFRESH = "Trialmon-Refresh"
-
-
-def signed_in(request: HttpRequest) -> User:
-    if not isinstance(request.user, User):
-        raise TypeError("this page is behind the sign-in")
-    return request.user
 
 
 def _name(request: HttpRequest) -> str:
@@ -43,6 +37,8 @@ def trial_page(permission: Permission | None = None) -> Callable[[View], View]:
         def guarded(request: HttpRequest, trial_id: UUID, **keys: Any) -> HttpResponse:
             members = Member.objects.current().filter(user=signed_in(request))
             member = get_object_or_404(members, trial__public_id=trial_id)
+            if member.lacks_second_factor:
+                return render(request, "access/second_factor_needed.html", status=403)
             if permission:
                 member.require(permission)
             with timezone.override(member.trial.protocol.timezone):

@@ -31,6 +31,7 @@ class Migration(migrations.Migration):
                 ('site', models.CharField(blank=True, max_length=100)),
                 ('began_at', models.DateTimeField(default=django.utils.timezone.now)),
                 ('ended_at', models.DateTimeField(null=True)),
+                ('shared_at', models.DateTimeField(null=True)),
                 ('user', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, to=settings.AUTH_USER_MODEL)),
             ],
         ),
@@ -98,6 +99,10 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name='member',
             constraint=models.UniqueConstraint(models.F('trial'), models.F('user'), condition=models.Q(('ended_at', None)), name='one_role_at_a_time'),
+        ),
+        migrations.AddConstraint(
+            model_name='member',
+            constraint=models.UniqueConstraint(models.F('trial'), condition=models.Q(('ended_at', None), ('role', 'chair')), name='one_chair_at_a_time'),
         ),
         migrations.AddIndex(
             model_name='event',

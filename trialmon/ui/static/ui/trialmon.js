@@ -1,4 +1,8 @@
-// Draws the charts, and refreshes the live parts of a page while a worker is busy.
+// Draws the charts, refreshes the live parts of a page while a worker is busy, and clears the page
+// once its reader is signed out.
+
+// What a page asks for by itself does not keep its reader signed in.
+const UNASKED = { "Trialmon-Refresh": "1" };
 
 // Plotly's toolbar has a button that uploads the chart to Plotly's cloud.
 const CONFIG = { responsive: true, displayModeBar: false, showSendToCloud: false };
@@ -26,7 +30,7 @@ const sent = new Map();
 const essence = (part) => part.outerHTML.replaceAll(/name="csrfmiddlewaretoken" value="\w+"/g, "");
 
 async function refresh() {
-  const response = await fetch(location.href, { headers: { "Trialmon-Refresh": "1" } });
+  const response = await fetch(location.href, { headers: UNASKED });
   const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
   for (const part of fresh.querySelectorAll("[data-live]")) {
     if (sent.get(part.id) === essence(part)) continue;
@@ -44,6 +48,38 @@ async function followWork() {
   }
 }
 
+function clearWhenSignedOut({ signedIn, email, idleSeconds }) {
+  const limit = idleSeconds * 1000;
+  const every = Math.min(15000, limit / 4);
+  let usedAt = Date.now();
+  let used = false;
+
+  async function isSignedIn() {
+    // Reading and typing send nothing to the server, so it is told of them here.
+    const options = { headers: used ? {} : UNASKED, redirect: "manual", signal: AbortSignal.timeout(5000) };
+    used = false;
+    const response = await fetch(signedIn, options).catch(() => null);
+    if (response?.type === "opaqueredirect") return false;
+    // Someone else may have signed in from another tab.
+    if (response?.ok) return (await response.json()).email === email;
+    // With the server out of reach, this page's own clock decides.
+    return Date.now() - usedAt < limit;
+  }
+
+  async function check() {
+    if (await isSignedIn()) return;
+    clearInterval(checking);
+    document.title = "trialmon";
+    document.body.replaceChildren();
+    location.replace(location.pathname + location.search);
+  }
+
+  const note = () => ([used, usedAt] = [true, Date.now()]);
+  for (const type of ["keydown", "pointerdown", "wheel"]) addEventListener(type, note, { passive: true });
+  document.addEventListener("visibilitychange", () => document.hidden || check());
+  const checking = setInterval(check, every);
+}
+
 function fitCharts() {
   for (const plot of document.querySelectorAll(".js-plotly-plot")) {
     window.Plotly.relayout(plot, { autosize: true });
@@ -53,5 +89,7 @@ function fitCharts() {
 for (const part of document.querySelectorAll("[data-live]")) sent.set(part.id, essence(part));
 matchMedia("print").addEventListener("change", fitCharts);
 addEventListener("click", (event) => event.target.closest("[data-print]") && print());
+const reader = document.querySelector("[data-signed-in]");
+if (reader) clearWhenSignedOut(reader.dataset);
 drawCharts(document);
 followWork();

@@ -8,6 +8,7 @@ from concurrent.futures import Future, wait
 from typing import TypeVar
 
 T = TypeVar("T")
+OUT_OF_MEMORY = "it asked for more memory than it may have"
 
 
 def plugin_seconds() -> float:
@@ -22,6 +23,8 @@ def in_time(work: Callable[[], T]) -> T:
     def run() -> None:
         try:
             outcome.set_result(work())
+        except MemoryError:
+            outcome.set_exception(MemoryError(OUT_OF_MEMORY))
         except Exception as error:
             outcome.set_exception(error)
         except SystemExit:

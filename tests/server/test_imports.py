@@ -8,6 +8,7 @@ from django.utils import timezone
 from tests.protocols import alternating, as_csv, example, one_arm, treated
 from tests.server.cast import Cast
 from tests.server.uploading import Sent
+from trialmon.background.leases import MOST_ATTEMPTS
 from trialmon.background.sweeper import sweep
 from trialmon.imports import actions, working
 from trialmon.imports.models import Content, Upload
@@ -208,7 +209,7 @@ def test_a_large_file_shows_progress_and_survives_a_lost_worker(large, workers, 
 
 def test_a_file_that_kills_every_worker_is_given_up(large, workers):
     sent = Sent(Cast.of(one_arm()), treated("1"))
-    Upload.objects.update(attempts=working.MOST_ATTEMPTS)
+    Upload.objects.update(attempts=MOST_ATTEMPTS)
     workers()
     assert "could not work through this file" in sent.reload().text
 

@@ -48,7 +48,7 @@ def test_work_that_always_kills_its_worker_ends_as_not_evaluated(cast, workers, 
     def die(*_):
         raise SystemExit
 
-    monkeypatch.setattr(computing, "find", die)
+    monkeypatch.setattr(computing, "isolated", die)
     check_for_looks(cast.trial_id)
     workers.sent.clear()
     for _ in range(computing.MOST_ATTEMPTS):
@@ -57,7 +57,7 @@ def test_work_that_always_kills_its_worker_ends_as_not_evaluated(cast, workers, 
     later()
     assert Work.objects.get().done
     assert cast.looks[0].signal == "not_evaluated"
-    assert "crashed or hung" in cast.page("dashboard")
+    assert "its worker was lost" in cast.page("dashboard")
 
 
 @pytest.mark.usefixtures("outside_plugins")

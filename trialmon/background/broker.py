@@ -14,7 +14,13 @@ def _file() -> str:
 
 def broker_options() -> dict[str, Any]:
     if settings.REDIS_URL:
-        return {"broker_url": settings.REDIS_URL, "worker_prefetch_multiplier": 1}
+        # Sending gives up at once, so that no request waits for a Redis that is down or silent.
+        impatient = {"max_retries": 0, "socket_connect_timeout": 1, "socket_timeout": 2}
+        return {
+            "broker_url": settings.REDIS_URL,
+            "broker_transport_options": impatient,
+            "worker_prefetch_multiplier": 1,
+        }
     from kombu.transport.sqlalchemy import Transport
 
     # As an option this would be passed on to SQLAlchemy, which raises.

@@ -9,7 +9,8 @@ from django.utils import timezone
 
 from trialmon.access.roles import Permission
 from trialmon.alerts.raising import Message, alert
-from trialmon.background.celery import app, enqueue
+from trialmon.background.celery import app
+from trialmon.background.leases import resend_lost
 from trialmon.background.sweeper import swept
 from trialmon.ledger.batches import Proposal, batch_recorded
 from trialmon.ledger.participants import without_arm
@@ -22,8 +23,6 @@ from trialmon_analyses.phrasing import counted
 from .models import Upload
 from .working import work_on
 
-#: How long an upload may wait in the broker before its message is taken to be lost.
-PATIENCE = timedelta(seconds=20)
 KEPT_FOR = timedelta(days=1)
 
 
@@ -34,11 +33,7 @@ def work(upload_id: int) -> None:
 
 @swept
 def resume_lost_uploads() -> None:
-    now = timezone.now()
-    waiting = Upload.objects.filter(state__in=Upload.AT_WORK, leased_until__lte=now)
-    for upload_id in waiting.filter(queued_at__lt=now - PATIENCE).values_list("id", flat=True):
-        Upload.objects.filter(pk=upload_id).update(queued_at=now)
-        enqueue(work, upload_id)
+    resend_lost(Upload.objects.filter(state__in=Upload.AT_WORK), work)
 
 
 @swept

@@ -3,13 +3,14 @@
 import logging
 import time
 from contextlib import suppress
-from datetime import timedelta
 from typing import Any
 
 from django.core.exceptions import PermissionDenied
+from django.db import OperationalError
 from django.db.models import F
-from django.utils import timezone
 
+from trialmon.background.leases import lease
+from trialmon.background.outage import CAUSE
 from trialmon.ledger.batches import Proposal
 from trialmon.ledger.mappings import arms_for, mappings_for
 from trialmon.ledger.uploads import File, UnseenChanges
@@ -25,9 +26,6 @@ from .suggesting import likely_headings, with_suggestions
 log = logging.getLogger(__name__)
 State = Upload.State
 
-#: A worker that shows no progress for this long is taken to be lost.
-LEASE = timedelta(seconds=45)
-MOST_ATTEMPTS = 3
 PROBLEMS_KEPT = 20_000
 #: The keys of a mapping that say which cells there are to be surveyed.
 SOURCE = ("sheet", "filter", "value_labels")
@@ -56,7 +54,7 @@ class Job:
 
     def progress(self, doing: str, share: float) -> None:
         if doing != self.told or time.monotonic() - self.told_at > 0.5:
-            self.update(doing=doing, share_done=share, leased_until=timezone.now() + LEASE)
+            self.update(doing=doing, share_done=share)
             self.told, self.told_at = doing, time.monotonic()
 
     def run(self) -> None:
@@ -120,21 +118,27 @@ def _plain(proposal: Proposal) -> dict[str, Any]:
 
 def work_on(upload_id: int) -> None:
     """Safe to call twice, and in two places at once."""
-    now = timezone.now()
-    free = Upload.objects.filter(pk=upload_id, state__in=Upload.AT_WORK, leased_until__lte=now)
-    if not (upload := free.select_related("by__trial__version", "by__user").first()):
+    at_work = Upload.objects.filter(pk=upload_id, state__in=Upload.AT_WORK)
+    leased = lease(at_work.select_related("by__trial__version", "by__user"), turn=F("turn") + 1)
+    if not leased:
         return
-    taken = {"turn": upload.turn + 1, "attempts": F("attempts") + 1, "leased_until": now + LEASE}
-    if not free.filter(turn=upload.turn).update(**taken):
-        return
+    upload = leased.row
     upload.turn += 1
-    job = Job(upload)
-    with suppress(_Superseded, Content.DoesNotExist):
-        if upload.attempts >= MOST_ATTEMPTS:
-            log.error("Upload %s was given up after %s attempts.", upload.pk, upload.attempts)
-            job.update(state=State.REFUSED, problems=[("", FAILED)])
-            return
-        try:
-            job.run()
-        except PermissionDenied:
-            job.update(state=State.REFUSED, problems=[("", "You may no longer upload this.")])
+
+    def refuse(cause: str) -> None:
+        at_work.filter(turn=upload.turn).update(state=State.REFUSED, problems=[("", cause)])
+
+    if leased.is_hopeless:
+        log.error("Upload %s was given up after %s attempts.", upload.pk, upload.attempts)
+        refuse(FAILED)
+        return
+    try:
+        with suppress(_Superseded, Content.DoesNotExist), leased.renewed():
+            Job(upload).run()
+    except PermissionDenied:
+        refuse("You may no longer upload this.")
+    except OperationalError:
+        # A disk may have room for this and none for the file. If the database is lost, this
+        # fails too, and the upload is taken up again when it is back.
+        log.exception("Upload %s could not be written.", upload.pk)
+        refuse(f"{CAUSE} Nothing was stored.")

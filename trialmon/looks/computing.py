@@ -2,20 +2,22 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from datetime import timedelta
+from functools import partial
 
 from django.db import transaction
 from django.dispatch import Signal
 from django.utils import timezone
 
 from trialmon.background.celery import app
+from trialmon.background.isolation import Crashed, Killed, isolated
+from trialmon.background.leases import MOST_ATTEMPTS, RENEWAL_SECONDS, Lease, lease
 from trialmon.ledger.reading import Ledger
 from trialmon.trials.history import log
 from trialmon_analyses.deadline import plugin_seconds
 from trialmon_analyses.monitoring.analyses import bind
 from trialmon_analyses.monitoring.conclusion import conclude
 from trialmon_analyses.monitoring.cut import Cut
-from trialmon_analyses.monitoring.finding import failed, find
+from trialmon_analyses.monitoring.finding import Finding, failed, find
 from trialmon_analyses.problems import Refusal
 
 from . import announcing
@@ -27,10 +29,11 @@ from .wording import headline
 #: Sent with `look`, inside the transaction that finishes it.
 look_finished = Signal()
 
-MOST_ATTEMPTS = 2
-#: Loading (twice), measuring and explaining each have the plugins' limit. Past all of them, the
-#: plugin is stuck where Python cannot interrupt it, and Celery kills its process.
-HARD_LIMIT_SECONDS = round(4 * plugin_seconds()) + 5
+#: Measuring and explaining each have the plugins' limit. Past both, the plugin is stuck where
+#: Python cannot interrupt it, and its process is killed.
+STUCK_SECONDS = 2 * plugin_seconds() + 5
+#: The worker itself loads the plugin, twice, and reads the ledger. Past this, Celery kills it.
+HARD_LIMIT_SECONDS = round(2 * STUCK_SECONDS) + 120
 
 
 def _cut(work: Work) -> Cut:
@@ -42,25 +45,30 @@ def _cut(work: Work) -> Cut:
     return look.cut
 
 
+def _finding(leased: Lease[Work]) -> Finding:
+    work, look = leased.row, leased.row.look
+    if leased.is_hopeless:
+        why = f"its worker was lost at each of {MOST_ATTEMPTS} attempts"
+        return failed(look.protocol, work.analysis, why)
+    analyse = partial(find, look.protocol, work.analysis, _cut(work), look.place)
+    try:
+        return isolated(analyse, STUCK_SECONDS, leased.renew, RENEWAL_SECONDS)
+    except Crashed as crash:
+        return failed(look.protocol, work.analysis, str(crash))
+
+
 @app.task(time_limit=HARD_LIMIT_SECONDS)
 def compute(work_id: int) -> None:
-    now = timezone.now()
-    free = Work.objects.filter(pk=work_id, done=False, leased_until__lte=now)
-    work = free.select_related("look__version", "look__trial__version").first()
-    until = now + timedelta(seconds=HARD_LIMIT_SECONDS + 1)
-    if not work or not free.update(attempts=work.attempts + 1, leased_until=until):
+    to_do = Work.objects.filter(pk=work_id, done=False)
+    if not (leased := lease(to_do.select_related("look__version", "look__trial__version"))):
         return
-    look = work.look
-    if work.attempts < MOST_ATTEMPTS:
-        finding = find(look.protocol, work.analysis, _cut(work), look.place)
+    try:
+        with leased.excusing_the_database():
+            to_do.update(done=True, finding=_finding(leased).model_dump(mode="json"))
+    except Killed:
+        leased.give_up()
     else:
-        finding = failed(
-            look.protocol, work.analysis, "its process crashed or hung at each attempt"
-        )
-    Work.objects.filter(pk=work_id, done=False).update(
-        done=True, finding=finding.model_dump(mode="json")
-    )
-    finish_look(look.pk)
+        finish_look(leased.row.look_id)
 
 
 @app.task

@@ -1,6 +1,5 @@
 """What sets the workers going: new data, and the sweeper for whatever was lost."""
 
-from datetime import timedelta
 from typing import Any
 
 from django.db.models import Exists, F, OuterRef, Q
@@ -8,6 +7,7 @@ from django.dispatch import receiver
 from django.utils import timezone
 
 from trialmon.background.celery import app, enqueue
+from trialmon.background.leases import resend_lost
 from trialmon.background.sweeper import swept
 from trialmon.ledger.batches import batch_recorded
 from trialmon.trials.actions import protocol_locked
@@ -18,9 +18,6 @@ from .computing import compute, finish_look
 from .models import Look, Watch, Work
 from .starting import look_started
 from .watching import check_for_looks
-
-#: How long work may wait in the broker before its message is taken to be lost.
-PATIENCE = timedelta(seconds=20)
 
 
 @app.task
@@ -61,11 +58,7 @@ def review_trials_left_behind() -> None:
 
 @swept
 def resume_lost_work() -> None:
-    now = timezone.now()
-    lost = Work.objects.filter(done=False, leased_until__lte=now, queued_at__lt=now - PATIENCE)
-    for work_id in lost.order_by("id").values_list("id", flat=True)[:200]:
-        Work.objects.filter(pk=work_id).update(queued_at=now)
-        enqueue(compute, work_id)
+    resend_lost(Work.objects.filter(done=False), compute)
     to_do = Work.objects.filter(look=OuterRef("pk"), done=False)
     stalled = Look.objects.filter(~Exists(to_do), finished_at=None)
     for look_id in stalled.values_list("id", flat=True):

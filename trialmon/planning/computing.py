@@ -1,17 +1,16 @@
 """The workers' part: a run's pieces are leased, computed, and stored in turn."""
 
 import logging
-from contextlib import suppress
 from dataclasses import dataclass
-from datetime import timedelta
 from importlib import metadata
 from typing import Any
 
-from django.db import DatabaseError, transaction
+from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from trialmon.background.celery import app, enqueue
+from trialmon.background.leases import MOST_ATTEMPTS, Lease, lease, missable
 from trialmon.trials.models import Member, ProtocolVersion
 from trialmon_analyses.phrasing import listed
 from trialmon_analyses.problems import Refusal
@@ -22,11 +21,9 @@ from .supervision import Interrupted, Stuck, naming_plugins, plugin_at_fault, su
 
 log = logging.getLogger(__name__)
 
-#: Each heartbeat renews the lease for this long.
-LEASE = timedelta(seconds=30)
-MOST_ATTEMPTS = 3
 #: A run has this many pieces in the queue at most, so that a long one lets others through.
 MOST_QUEUED = 8
+TOO_LARGE = "This design needs more memory than a worker may have (TRIALMON_PLUGIN_MEGABYTES)."
 SOFTWARE = metadata.version("trialmon")
 
 
@@ -65,9 +62,8 @@ class _Heartbeat:
         self.progress = share, doing
 
     def __call__(self) -> None:
-        # A missed beat is no reason to throw the work away.
-        with suppress(DatabaseError):
-            if not _to_do(self.piece.pk).update(leased_until=timezone.now() + LEASE):
+        with missable():
+            if not _to_do(self.piece.pk).exists():
                 raise Interrupted
             if self.progress:
                 share, doing = self.progress
@@ -80,13 +76,15 @@ def _to_do(piece_id: int) -> QuerySet[Piece]:
 
 @app.task
 def compute(piece_id: int) -> None:
-    now = timezone.now()
-    free = _to_do(piece_id).filter(leased_until__lte=now)
-    piece = free.select_related("run__version").defer("run__result").first()
-    if not piece or not free.update(attempts=piece.attempts + 1, leased_until=now + LEASE):
-        return
+    if leased := lease(_to_do(piece_id).select_related("run__version").defer("run__result")):
+        with leased.excusing_the_database(), leased.renewed():
+            _work_on(leased)
+
+
+def _work_on(leased: Lease[Piece]) -> None:
+    piece = leased.row
     try:
-        outcome = _outcome(piece)
+        outcome = _outcome(leased)
     except Interrupted:
         return
     except Refusal as refusal:
@@ -97,9 +95,10 @@ def compute(piece_id: int) -> None:
         _store(piece, outcome)
 
 
-def _outcome(piece: Piece) -> Outcome:
+def _outcome(leased: Lease[Piece]) -> Outcome:
+    piece = leased.row
     protocol, heartbeat = piece.run.version.protocol, _Heartbeat(piece)
-    if piece.attempts >= MOST_ATTEMPTS:
+    if leased.is_hopeless:
         choices = [each.plugin for each in protocol.analyses.values()]
         plugins = listed(f'"{name}"' for name in sorted({*choices, protocol.allocation.plugin}))
         raise Refusal(
@@ -114,6 +113,8 @@ def _outcome(piece: Piece) -> Outcome:
         raise Refusal(*stuck.args) from None
     except Refusal:
         raise
+    except MemoryError as error:
+        raise Refusal(plugin_at_fault(error) or TOO_LARGE) from None
     except Exception as error:
         if not (problem := plugin_at_fault(error)):
             log.exception("Run %s failed.", piece.run.public_id)

@@ -8,8 +8,9 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from types import FrameType
 
+from trialmon.background.isolation import memory_cap
 from trialmon_analyses.allocation import Allocator
-from trialmon_analyses.deadline import plugin_seconds
+from trialmon_analyses.deadline import OUT_OF_MEMORY, plugin_seconds
 from trialmon_analyses.monitoring import Protocol
 from trialmon_analyses.monitoring.analyses import BoundAnalysis
 from trialmon_analyses.monitoring.finding import why_it_failed
@@ -57,12 +58,13 @@ def naming_plugins(protocol: Protocol, refusal: Refusal) -> list[str]:
 
 def plugin_at_fault(error: Exception) -> Problem | None:
     call = _outermost_plugin(frame for frame, _ in traceback.walk_tb(error.__traceback__))
-    return _blame(call, why_it_failed(error)) if call else None
+    why = OUT_OF_MEMORY if isinstance(error, MemoryError) else why_it_failed(error)
+    return _blame(call, why) if call else None
 
 
 @contextmanager
 def supervised(beat: Callable[[], None]) -> Iterator[None]:
-    """Calls `beat` on a timer, which may raise Interrupted. For a process's main thread."""
+    """Caps memory, and calls `beat` on a timer, which may raise Interrupted. For a main thread."""
     limit = _BATCH_ALLOWANCE * plugin_seconds()
     call: FrameType | None = None
     since = 0.0
@@ -86,7 +88,8 @@ def supervised(beat: Callable[[], None]) -> Iterator[None]:
     try:
         try:
             wind()
-            yield
+            with memory_cap():
+                yield
         finally:
             # A last tick may raise even here, which must not leave the timers running.
             signal.signal(signal.SIGALRM, signal.SIG_IGN)

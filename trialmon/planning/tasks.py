@@ -3,13 +3,11 @@
 from typing import Any
 
 from django.dispatch import receiver
-from django.utils import timezone
 
-from trialmon.background.celery import enqueue
+from trialmon.background.leases import resend_lost
 from trialmon.background.sweeper import swept
 from trialmon.looks.computing import look_finished
 from trialmon.looks.models import PARTIAL_KINDS, Look
-from trialmon.looks.tasks import PATIENCE
 from trialmon.trials.actions import protocol_amended
 from trialmon.trials.models import Trial
 
@@ -41,8 +39,4 @@ def renew_live_run(trial: Trial, **_: Any) -> None:
 
 @swept
 def resume_lost_pieces() -> None:
-    now = timezone.now()
-    lost = Piece.objects.filter(done=False, leased_until__lte=now, queued_at__lt=now - PATIENCE)
-    for piece_id in lost.order_by("id").values_list("id", flat=True)[:200]:
-        Piece.objects.filter(pk=piece_id).update(queued_at=now)
-        enqueue(compute, piece_id)
+    resend_lost(Piece.objects.filter(done=False), compute)

@@ -117,6 +117,9 @@ if REDIS_URL:
     }
 #: Each queue has a worker of its own, with this many processes, so none can delay a look.
 QUEUES = {"looks": 3, "mail": 1, "pages": 2, "designs": env.int("TRIALMON_DESIGN_PROCESSES", 2)}
+#: A worker that is silent for this long is taken to be lost, and its work is sent again.
+LEASE_SECONDS = env.float("TRIALMON_LEASE_SECONDS", 10)
+PLUGIN_MEGABYTES = env.int("TRIALMON_PLUGIN_MEGABYTES", 2048)
 
 AUTH_USER_MODEL = "access.User"
 AUTH_PASSWORD_VALIDATORS = [

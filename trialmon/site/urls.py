@@ -21,3 +21,5 @@ APPS = [
 ]
 
 urlpatterns = [path("", include(f"trialmon.{app}.urls")) for app in APPS]
+handler400 = "trialmon.background.outage.bad_request"
+handler500 = "trialmon.background.outage.server_error"

@@ -93,6 +93,7 @@ def _source(member: Member, history: list[Look], front: Sequence[Section]) -> So
         notes=notes,
         notices=[*filter(None, [member.trial.notice]), *[SUPERSEDED] * superseded],
         front=front,
+        with_allocation=member.can[Permission.SEE_ALLOCATION],
         design=design_panel(member, [each for each in history if each.kind not in PARTIAL_KINDS]),
     )
 

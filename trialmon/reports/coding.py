@@ -17,7 +17,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel
 
 from trialmon.dashboard.timeline import Held
-from trialmon_analyses.blocks import Chart, Forest, Table
+from trialmon_analyses.blocks import Chart, Forest, Series, Table
 from trialmon_analyses.monitoring import Look, Protocol
 from trialmon_analyses.monitoring.conclusion import conclude
 from trialmon_analyses.monitoring.curves import with_curves
@@ -26,7 +26,7 @@ from trialmon_analyses.monitoring.records import Participants
 
 T = TypeVar("T")
 M = TypeVar("M", bound=BaseModel)
-HIDDEN = "[an arm]"
+HIDDEN = "[withheld]"
 UNCODABLE = "This analysis cannot be shown with the arms coded. See the report with their names."
 #: Fields that a renderer reads and never prints.
 UNPRINTED = {"kind", "style", "scale", "colour", "signal"}
@@ -54,12 +54,14 @@ def reworded(part: T, change: Callable[[str], str]) -> T:
     return changed
 
 
+def _values(model: BaseModel) -> dict[str, Any]:
+    values = {name: getattr(model, name) for name in type(model).model_fields}
+    return values | (model.model_extra or {})
+
+
 def _with(model: M, **changes: Any) -> M:
     """A copy that keeps none of the original's cached properties."""
-    values = {name: getattr(model, name) for name in type(model).model_fields}
-    return model.model_construct(
-        model.model_fields_set, **values | (model.model_extra or {}) | changes
-    )
+    return model.model_construct(model.model_fields_set, **_values(model) | changes)
 
 
 def _pattern(names: Iterable[str], before: str = "", after: str = "") -> re.Pattern[str]:
@@ -73,6 +75,14 @@ def _pattern(names: Iterable[str], before: str = "", after: str = "") -> re.Patt
 def _is_word(name: str) -> bool:
     """A number or a single letter names nothing when it stands in a sentence."""
     return any(map(str.isalpha, name)) and not (len(name) == 1 and name.isascii())
+
+
+class CodedProtocol(Protocol):
+    """Its arms keep their order, as the cut's do, but are compared in the order of their codes."""
+
+    @property
+    def compared_arms(self) -> tuple[str, ...]:
+        return tuple(sorted(super().compared_arms))
 
 
 @dataclass(frozen=True)
@@ -112,7 +122,9 @@ class Coding:
 
     def protocol(self, protocol: Protocol) -> Protocol:
         def coded(model: M) -> M:
-            tables = {name: value for name, value in model if isinstance(value, dict)}
+            tables = {
+                name: value for name, value in _values(model).items() if isinstance(value, dict)
+            }
             return _with(model, **{name: self._setting(each) for name, each in tables.items()})
 
         rules = (
@@ -120,7 +132,7 @@ class Coding:
             for rule in protocol.rules
         )
         return _with(
-            protocol,
+            CodedProtocol.model_construct(protocol.model_fields_set, **_values(protocol)),
             arms=tuple(self.codes[arm] for arm in protocol.arms),
             control=protocol.control and self.codes[protocol.control],
             endpoints={name: coded(each) for name, each in protocol.endpoints.items()},
@@ -230,6 +242,15 @@ class Coding:
         ordered = iter(sorted(keys, key=keys.__getitem__))
         return [next(ordered) if at in keys else at for at in range(len(found))]
 
+    def _along(self, series: Series) -> Series:
+        """Where the arms lie along the axis."""
+        if not len(series.x) == len(series.y) > 1 or not isinstance(series.x[0], str):
+            return series
+        order = self._order(map(str, series.x))
+        lists = {name: getattr(series, name) for name in ("x", "y", "labels")}
+        moved = {name: [each[at] for at in order] for name, each in lists.items() if each}
+        return series.model_copy(update=moved)
+
     def in_order(self, block: T) -> T:
         """A block whose rows, columns and colours no longer follow the protocol's order."""
 
@@ -243,7 +264,8 @@ class Coding:
             header = [block.header[at] for at in columns]
             changes = {"header": header, "rows": ordered(rows, lambda row: " ".join(row[:1]))}
         elif isinstance(block, Chart):
-            changes = {"series": ordered(block.series), "strips": ordered(block.strips)}
+            series = ordered(block.series, lambda each: f"{each.name} {each.x[:1]}")
+            changes = {"series": list(map(self._along, series)), "strips": ordered(block.strips)}
         elif isinstance(block, Forest):
             changes = {"rows": ordered(block.rows)}
         if isinstance(block, Chart | Forest):

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from html import unescape
 from itertools import groupby, pairwise
 from typing import Any
+from unicodedata import east_asian_width
 
 import numpy as np
 
@@ -36,6 +37,10 @@ def _plot_height(block: Plotted) -> int:
 def _words(text: str) -> tuple[str, bool]:
     """Plotly's markup undone: the words, and whether they are bold."""
     return unescape(text.removeprefix("<b>").removesuffix("</b>")), text.startswith("<b>")
+
+
+def _width(words: str) -> float:
+    return LETTER * sum(1 + (east_asian_width(each) in "WF") for each in words)
 
 
 def _is_bar(trace: Spec) -> bool:
@@ -75,8 +80,8 @@ class Drawing:
         self.bars = [each for each in self.traces if _is_bar(each)]
         self.pen, self.labels = Pen(), list[Spec]()
         self.x, self.y = self._scales()
-        widest = max((len(_words(text)[0]) for _, text in self.y.ticks), default=0)
-        self.left = 12 + LETTER * widest + 18 * bool(self.layout["yaxis"]["title"]["text"])
+        widest = max((_width(_words(text)[0]) for _, text in self.y.ticks), default=0)
+        self.left = 12 + widest + 18 * bool(self.layout["yaxis"]["title"]["text"])
         self.right = WIDTH - self.layout["margin"]["r"]
         self.bottom = TOP + _plot_height(block)
         strips = len(block.strips) if block.kind == "chart" else 0
@@ -94,7 +99,8 @@ class Drawing:
 
     def _slot(self, scale: Scale) -> float:
         """The room for the bars at one value."""
-        places = sorted({scale.number(x) for each in self.bars for x in each["x"]})
+        numbers = {scale.number(x) for each in self.bars for x in each["x"]}
+        places = sorted(filter(math.isfinite, numbers))
         return float(np.diff(places).min()) if len(places) > 1 else (scale.high - scale.low) / 6
 
     def _across(self, number: float) -> float:
@@ -109,8 +115,8 @@ class Drawing:
 
     def _label(self, text: str, x: float, y: float, anchor: str, room: float = WIDTH) -> None:
         words, bold = _words(text)
-        if len(words) > (most := max(4, int(room / LETTER))):
-            words = words[: most - 1] + "…"
+        if (width := _width(words)) > room and len(words) > 4:
+            words = words[: max(3, int(len(words) * room / width) - 1)] + "…"
         self.labels.append({"text": words, "x": x, "y": y, "anchor": anchor, "bold": bold})
 
     def _axes(self) -> None:
@@ -146,7 +152,7 @@ class Drawing:
             y = (self.bottom, TOP)[note["y"]] if "yref" in note else self._up(note["y"])
             x += note.get("xshift", 0)
             y += {"top": 7, "bottom": -9}.get(note.get("yanchor"), 0) - note.get("yshift", 0)
-            half = LETTER * len(note["text"]) / 2
+            half = _width(note["text"]) / 2
             # Of names that would overlap, the last is kept.
             crowded = any(abs(x - a) < half + b and abs(y - c) < 9 for a, b, c in taken)
             if not crowded and 0 <= x <= WIDTH:

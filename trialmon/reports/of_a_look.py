@@ -9,7 +9,7 @@ import numpy as np
 from trialmon.dashboard.timeline import Held, Timeline
 from trialmon.ui.sections import Section
 from trialmon_analyses.blocks import Block, Sentence, Table
-from trialmon_analyses.monitoring import Look, Protocol
+from trialmon_analyses.monitoring import Look
 from trialmon_analyses.monitoring.conclusion import Reason, conclude, without_efficacy
 from trialmon_analyses.monitoring.endpoints import Followed
 from trialmon_analyses.monitoring.protocol import AT_ONCE
@@ -59,6 +59,8 @@ class Source:
     front: Sequence[Section] = ()
     #: The path on the design's boundaries, in words that may name an arm.
     design: Sequence[Block] = ()
+    #: An allocator's settings would help some readers to foresee an arm.
+    with_allocation: bool = True
 
     @property
     def on_safety(self) -> bool:
@@ -79,9 +81,8 @@ def _flow(source: Source) -> Chapter:
     if isinstance(protocol.endpoints[protocol.primary], Followed):
         stages = {"known": "With follow-up", "pending": "No follow-up yet"}
         # Whoever is neither at risk nor lost has had the event.
-        stages |= (
-            {} if source.on_safety else {"at_risk": "Still at risk", "lost": "Lost to follow-up"}
-        )
+        if not source.on_safety:
+            stages |= {"at_risk": "Still at risk", "lost": "Lost to follow-up"}
     many = len(protocol.arms) > 1
 
     def counts(what: str) -> list[int]:
@@ -177,12 +178,13 @@ def _safety(source: Source) -> Chapter:
     return Chapter.of("Safety", Section.of("", blocks), *_analyses(source, of_safety=True))
 
 
-def _methods(protocol: Protocol, *, coded: bool) -> Chapter:
+def _methods(source: Source, *, coded: bool) -> Chapter:
+    protocol = source.look.protocol
     described = describe_protocol(protocol)
-    # An allocator's settings would help a reader to foresee an arm.
-    described["Arms"] = described["Arms"][:1]
     if coded:
         described["Arms"] = [f"The arms are shown as {listed(sorted(protocol.arms))}."]
+    elif not source.with_allocation:
+        described["Arms"] = described["Arms"][:1]
     return Chapter.of("Methods", *(_sentences(*each) for each in described.items()))
 
 
@@ -213,7 +215,7 @@ def _report(source: Source, *, coded: bool) -> Report:
         _baseline(source),
         *([] if safety_only else [_efficacy(source)]),
         _safety(source),
-        _methods(protocol, coded=coded),
+        _methods(source, coded=coded),
         _provenance(source),
     ]
     return Report(
@@ -226,6 +228,7 @@ def _report(source: Source, *, coded: bool) -> Report:
         facts=[
             ("Look", name + size),
             *([("Data cut", as_written(look.cut.on))] if look.cut.on else []),
+            ("Arms", listed(sorted(protocol.arms) if coded else protocol.arms)),
             ("Participants enrolled", f"{look.cut.overall('enrolled'):,}"),
         ],
         chapters=chapters,

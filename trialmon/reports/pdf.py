@@ -24,7 +24,7 @@ LONGEST_FIGURE = 44
 
 
 def _width(heading: str, longest: int) -> float:
-    """In letters. A heading may take two lines, and so may a sentence any number."""
+    """In letters. A heading may take two lines, and a sentence any number."""
     word = max(map(len, heading.split()), default=0)
     return 3 + min(max(longest, word, 0.6 * len(heading)), 2 * LONGEST_FIGURE)
 
@@ -38,7 +38,7 @@ def _tables(table: Table, title: str) -> Iterator[Spec]:
         longest = [max((len(row[at]) for row in rows), default=0) for at in range(len(header))]
         yield {
             "kind": "table",
-            "title": f"{title or table.title}, continued" if start > 1 else title,
+            "title": f"{title}, continued" if start > 1 else title,
             "header": header,
             "rows": rows,
             "wordy": [each > LONGEST_FIGURE for each in longest],
@@ -54,7 +54,8 @@ def _blocks(block: Block) -> Iterator[Spec]:
     else:
         yield {"kind": "chart", "title": block.title, "note": block.note} | Drawing(block).as_data()
         if numbers := printed_numbers(block):
-            yield from _tables(numbers, numbers.title * (numbers.title != block.title))
+            same = numbers.title == block.title
+            yield from _tables(numbers, f"{numbers.title}: the numbers" if same else numbers.title)
 
 
 def _section(section: Section) -> Spec:

@@ -59,7 +59,7 @@ class Pen:
             name = f"hatch{len(self.parts)}"
             self.parts.append(
                 f'<pattern id="{name}" width="8" height="8" patternUnits="userSpaceOnUse">'
-                f'<path d="{HATCHES[shape]}" stroke="{hatch["fgcolor"]}" stroke-width="0.8"'
+                f'<path d="{HATCHES[shape]}" stroke="{hatch["fgcolor"]}" stroke-width="1.2"'
                 f' stroke-opacity="{hatch.get("fgopacity", 0.5)}"/></pattern>'
                 f'<path d="{path}" fill="url(#{name})"/>'
             )

@@ -61,12 +61,12 @@
   inset: (x: 11pt, y: 9pt),
   body,
 )
-#let facts(pairs) = grid(
+#let facts(pairs) = block(breakable: false, grid(
   columns: (44mm, 1fr),
   inset: (y: 4.5pt),
   stroke: (top: 0.4pt + rule, bottom: 0.4pt + rule),
   ..pairs.map(((name, value)) => (text(fill: soft, name), value)).flatten(),
-)
+))
 #let caption(kind, title) = block(sticky: true, below: 0.6em, {
   set text(size: 9pt, weight: "semibold")
   counter(kind).step()
@@ -78,8 +78,10 @@
   if it.title != "" { caption("Table", it.title) }
   set text(size: 8.3pt, number-width: "tabular")
   set par(leading: 0.5em)
+  // Beside sentences, short figures take just the room that they need.
+  let sentences = it.wordy.any(each => each)
   table(
-    columns: it.widths.map(each => each * 1fr),
+    columns: it.widths.map(each => if sentences and each < 20 { auto } else { each * 1fr }),
     align: (x, y) => (if x == 0 or it.wordy.at(x) { left } else { right }) + (if y == 0 { bottom } else { top }),
     inset: (x, y) => (y: 3.8pt, left: if x == 0 { 0pt } else { 9pt }, right: 0pt),
     stroke: (x, y) => (bottom: if y == 0 { 0.7pt + soft } else { 0.4pt + rule }),
@@ -125,7 +127,7 @@
     par(text(size: 10.5pt, weight: "semibold", answer.advice))
     for each in answer.reasons { par(each) }
     set text(size: 8.3pt, fill: soft)
-    list(..answer.notes)
+    block(above: 1.4em, list(..answer.notes))
   })
 }
 #for each in report.notices { banner(rgb(report.colours.futility), text(size: 8.5pt, each)) }

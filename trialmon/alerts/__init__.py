@@ -1,1 +1,1 @@
-"""Alerts, in the app and by email."""
+"""Alerts: in the app, by email and by webhook, and who has acknowledged them."""

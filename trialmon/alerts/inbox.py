@@ -1,11 +1,28 @@
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import zip_longest
+
 from django.db.models import QuerySet
 
 from trialmon.access.models import User
+from trialmon.trials.models import Member
+from trialmon.trials.sight import log_glimpses
 
 from .models import Alert
 
 
 def alerts_of(user: User) -> QuerySet[Alert]:
-    """Newest first. Leaving a trial ends the sight of its alerts."""
-    alerts = Alert.objects.filter(member__user=user, member__ended_at=None)
-    return alerts.select_related("member__trial__version").order_by("-id")
+    """Newest first. Leaving a trial, or lacking a second factor that it needs, hides its alerts."""
+    alerts = Alert.objects.filter(member__in=Member.objects.open_to(user))
+    alerts = alerts.select_related("member__trial__version", "member__user", "concern")
+    return alerts.prefetch_related("concern__acknowledgements__by__user").order_by("-id")
+
+
+def log_signals_shown(alerts: Iterable[Alert]) -> None:
+    """Each goes into its trial's trail the first time that it is listed."""
+    shown: dict[Member, list[tuple[Member, str]]] = defaultdict(list)
+    for each in alerts:
+        if each.signal:
+            shown[each.member].append((each.member, f"{each} ({each.public_id})"))
+    for one_of_each_trial in zip_longest(*shown.values()):
+        log_glimpses("a signal in the list of alerts", dict(filter(None, one_of_each_trial)))

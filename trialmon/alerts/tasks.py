@@ -3,19 +3,19 @@ from typing import Any
 from django.dispatch import receiver
 
 from trialmon.access.passwords import password_path
-from trialmon.background.celery import enqueue
 from trialmon.background.sweeper import swept
 from trialmon.trials.membership import member_added
 from trialmon.trials.models import Member
 
-from .delivery import due_emails, send_emails
+from . import membership  # noqa: F401  (its receivers)
+from .concerns import remind_of_concerns
+from .delivery import probe_mail_server, retry_deliveries, send_to_administrators
 from .raising import Message, email
 
-
-@swept
-def retry_emails() -> None:
-    if due_emails().exists():
-        enqueue(send_emails)
+swept(remind_of_concerns)
+swept(probe_mail_server)
+swept(send_to_administrators)
+swept(retry_deliveries)
 
 
 @receiver(member_added)
@@ -25,4 +25,4 @@ def invite(member: Member, **_: Any) -> None:
     if not member.user.has_usable_password():
         text += " To choose a password, open this link within three days."
         path = password_path(member.user)
-    email([member], Message("You have been added to a trial", text), path)
+    email([member], Message("You have been added to a trial", text), path, routine=True)

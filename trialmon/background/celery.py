@@ -14,6 +14,8 @@ app = Celery("trialmon")
 app.conf.update(
     task_default_queue="looks",
     task_routes={
+        # Blinded members see when new data are checked, so that must not wait for any analysis.
+        "trialmon.looks.tasks.review": {"queue": "data"},
         "trialmon.alerts.*": {"queue": "mail"},
         # Long work, where it cannot delay a look.
         "trialmon.enrolment.*": {"queue": "designs"},

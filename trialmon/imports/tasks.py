@@ -8,7 +8,8 @@ from django.urls import reverse
 from django.utils import timezone
 
 from trialmon.access.roles import Permission
-from trialmon.alerts.raising import Message, alert
+from trialmon.alerts.concerns import circle
+from trialmon.alerts.raising import WAITING, Message, alert
 from trialmon.background.celery import app
 from trialmon.background.leases import resend_lost
 from trialmon.background.sweeper import swept
@@ -43,10 +44,6 @@ def discard_old_uploads() -> None:
         old.only("id").delete()
 
 
-def _tell(trial: Trial, whom: Permission, message: Message, path: str) -> None:
-    alert(Member.objects.who_can(trial, whom), message, path)
-
-
 @receiver(batch_recorded)
 def ask_for_arms(trial: Trial, proposal: Proposal, **_: Any) -> None:
     waiting = proposal.without_arm
@@ -56,7 +53,8 @@ def ask_for_arms(trial: Trial, proposal: Proposal, **_: Any) -> None:
             "Upload a randomisation list that has them. Until everyone has an arm, no new outcome"
             " reaches a look or a harm rule.",
         )
-        _tell(trial, Permission.MANAGE, message, reverse("upload", args=[trial.public_id]))
+        path = reverse("upload", args=[trial.public_id])
+        alert(Member.objects.who_can(trial, Permission.MANAGE), message, path)
 
 
 @receiver(look_started)
@@ -69,4 +67,4 @@ def warn_of_data_held_back(look: Look, **_: Any) -> None:
         )
         log(look.trial, f"{look}: {text}", closed=True)
         message = Message("A look leaves out the latest data", text)
-        _tell(look.trial, Permission.SEE_CLOSED_HISTORY, message, look.get_absolute_url())
+        alert(circle(look.trial), message, look.get_absolute_url(), by_email=WAITING)

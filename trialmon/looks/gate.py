@@ -55,23 +55,36 @@ def latest_signals(members: Iterable[Member]) -> dict[int, Look]:
 
 
 def held_looks(trial: Trial) -> dict[int, datetime]:
-    """When each planned look was held, by its index. Every member may know that."""
-    finished = trial.looks.filter(kind="planned").exclude(finished_at=None).order_by("id")
-    rows = finished.values_list("index", "started_at", "supersedes", "superseded_by__finished_at")
-    # Its date is that of the first run, so that nobody can tell that it was run again.
-    first = {index: at for index, at, supersedes, _ in rows if not supersedes}
-    return {index: first.get(index, at) for index, at, _, replaced in rows if not replaced}
+    """When each planned look was held, by its index. Every member may know that.
+
+    A look is held when its data are frozen. How long it takes, how it ends and whether it is run
+    again can all depend on the results, so none of them counts.
+    """
+    started = trial.looks.filter(kind="planned", supersedes=None).order_by("id")
+    held: dict[int, datetime] = {}
+    for index, at in started.values_list("index", "started_at"):
+        # Going back to an earlier look shows that a mistyped count brought on the later ones.
+        while held and next(reversed(held)) > index:
+            held.popitem()
+        held.setdefault(index, at)
+    return held
+
+
+def held_for(member: Member) -> dict[int, datetime]:
+    """As `held_looks`, but a reader of results also learns that a rerun undid or moved one."""
+    held = held_looks(member.trial)
+    if not member.can[Permission.SEE_RESULTS]:
+        return held
+    standing = member.trial.looks.standing().filter(kind="planned")
+    return {index: held.get(index, at) for index, at in standing.values_list("index", "started_at")}
 
 
 def is_busy(member: Member) -> bool:
-    """Whether the trial's pages will change in a moment."""
+    """Whether the trial's pages will change in a moment. A look's work changes only results."""
     trial = member.trial
     if Watch.objects.filter(trial=trial, batch__lt=trial.batches).exists():
         return True
-    unfinished = trial.looks.filter(finished_at=None)
-    if not member.can[Permission.SEE_RESULTS]:
-        unfinished = unfinished.filter(kind="planned", supersedes=None)
-    return unfinished.exists()
+    return member.can[Permission.SEE_RESULTS] and trial.looks.filter(finished_at=None).exists()
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,10 @@
 import sys
 
 from trialmon.site.start import manage
+from trialmon_analyses.problems import Refusal
 
 if __name__ == "__main__":
-    manage(sys.argv)
+    try:
+        manage(sys.argv)
+    except Refusal as refusal:
+        sys.exit(str(refusal))

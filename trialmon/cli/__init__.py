@@ -29,6 +29,10 @@ def _parser() -> argparse.ArgumentParser:
     worker = commands.add_parser("worker", help="run workers alone")
     worker.add_argument("--queues", nargs="+", metavar="QUEUE", help="default: all")
     commands.add_parser("sweep", help="run the sweeper alone")
+    backup = commands.add_parser("backup", help="save the database and the keys in one file")
+    backup.add_argument("file", type=Path)
+    restore = commands.add_parser("restore", help="fill an empty installation from a backup")
+    restore.add_argument("file", type=Path)
 
     analyse = commands.add_parser("analyse", help="one look at a data file, or its whole history")
     analyse.add_argument("protocol", type=Path, help="a protocol in TOML, or a look's bundle")
@@ -64,6 +68,13 @@ def _parser() -> argparse.ArgumentParser:
     add("--revoke", action="store_true", help="make it an ordinary account again")
     add("--reset-second-factor", action="store_true", help="only that, for anyone who lost theirs")
 
+    selftest = commands.add_parser("selftest", help="recompute the reference values, and report")
+    selftest.add_argument("--output", type=Path, metavar="FILE", help="a new file for the PDF")
+    selftest.add_argument("--json", action="store_true", help="write JSON, for programs")
+
+    check = commands.add_parser("check-plugin", help="try a protocol's plugins on made-up data")
+    check.add_argument("protocol", type=Path, help="a protocol that uses them, in TOML")
+
     manage = commands.add_parser("manage", help="Django's commands, such as migrate")
     manage.add_argument("words", nargs=argparse.REMAINDER, metavar="COMMAND")
     return parser
@@ -93,8 +104,9 @@ def _design_options(design: argparse.ArgumentParser) -> None:
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parser().parse_args(argv)
+    module = arguments.command.replace("-", "_")
     try:
-        status: int = import_module(f"{__name__}.{arguments.command}").run(arguments)
+        status: int = import_module(f"{__name__}.{module}").run(arguments)
     except Refusal as refusal:
         print(refusal, file=sys.stderr)
         return 2

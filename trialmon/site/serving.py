@@ -2,6 +2,7 @@
 
 import fcntl
 import socket
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
@@ -9,10 +10,17 @@ from django.conf import settings
 
 from trialmon.background.broker import reset_broker
 from trialmon.background.sweeper import SWEEP_SECONDS, sweep
+from trialmon.operations.heartbeats import SWEEPER, WEB
+from trialmon.operations.starting import refuse_plain_http_on, refuse_unsafe_start
+from trialmon.operations.watch import watching
 from trialmon_analyses.problems import Refusal
 
+from .logs import log_the_uncaught
 from .supervising import Child, stop_signal, supervise
 from .web import answering
+
+#: A sweeper that has begun no sweep for this long is stuck, and its heart stops.
+LONGEST_SWEEP_SECONDS = 60
 
 
 @contextmanager
@@ -36,17 +44,21 @@ def sole_server() -> Iterator[None]:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise Refusal(f"trialmon is already running on {settings.DATA_FOLDER}.") from None
+        log_the_uncaught()
+        refuse_unsafe_start(migrates=True)
         with _sharing_the_broker():
             yield
 
 
 @contextmanager
 def one_part() -> Iterator[None]:
+    refuse_unsafe_start(migrates=False)
     with _sharing_the_broker():
         yield
 
 
 def listen(host: str, port: int) -> socket.socket:
+    refuse_plain_http_on(host)
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         return socket.create_server((host, port), family=family, backlog=1024)
@@ -61,16 +73,26 @@ def run_parts(
     queues: Iterable[str] = (),
     sweeping: bool = False,
 ) -> None:
-    stopping = stop_signal()
+    stopping, swept_at = stop_signal(), time.monotonic()
+    workers = {queue: Child("trialmon.site.worker", queue) for queue in queues}
 
     def goes_on() -> bool:
+        nonlocal swept_at
         if sweeping:
+            swept_at = time.monotonic()
             sweep()
         return not stopping.wait(SWEEP_SECONDS)
 
-    workers = {queue: Child("trialmon.site.worker", queue) for queue in queues}
+    def alive() -> Iterator[str]:
+        yield from (queue for queue, worker in workers.items() if worker.is_running())
+        if listener:
+            yield WEB
+        if sweeping and time.monotonic() - swept_at < LONGEST_SWEEP_SECONDS:
+            yield SWEEPER
+
     children = list(workers.values())
     with ExitStack() as stack:
+        stack.enter_context(watching(alive))
         if listener:
             shared = listener.fileno()
             children += [

@@ -1,5 +1,6 @@
 """Settings. Each choice left to the operator is an environment variable; see docs/running.md."""
 
+import os
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -8,21 +9,29 @@ from urllib.parse import urlsplit
 import django_stubs_ext
 import environ
 
-from .start import data_folder
+from .start import data_folder, key_file
 
 django_stubs_ext.monkeypatch()
 env = environ.Env()
 
 DATA_FOLDER = data_folder()
-_key_file = DATA_FOLDER / "secret-key"
-SECRET_KEY = env.str("SECRET_KEY", "") or (_key_file.read_text() if _key_file.exists() else "")
+# Not through `env`, to which a key that starts with $ names another variable.
+SECRET_KEY = os.environ.get("SECRET_KEY") or (key_file().read_text() if key_file().exists() else "")
 DEBUG = False
 
 #: Where users reach the server. Links in emails start with it.
 SITE_URL = env.str("TRIALMON_URL", "http://127.0.0.1:8000").rstrip("/")
 ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", urlsplit(SITE_URL).hostname]
 CSRF_TRUSTED_ORIGINS = [SITE_URL]
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SITE_URL.startswith("https:")
+_https = urlsplit(SITE_URL).scheme == "https"
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = _https
+SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = _https
+SECURE_HSTS_SECONDS = 365 * 24 * 60 * 60 if _https else 0
+SECURE_SSL_HOST = urlsplit(SITE_URL).netloc
+SECURE_REDIRECT_EXEMPT = ["^healthz$", "^readyz$"]
+#: The proxy's addresses. The first middleware drops the header below from anyone else.
+PROXY = env.str("TRIALMON_PROXY", "127.0.0.1,::1" if _https else "")
+SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
 IDLE_MINUTES = env.float("TRIALMON_IDLE_MINUTES", 30)
 SESSION_COOKIE_AGE = int(12 * 60 + IDLE_MINUTES) * 60
 
@@ -55,9 +64,11 @@ INSTALLED_APPS = [
     "trialmon.committee",
     "trialmon.audit",
     "trialmon.api",
+    "trialmon.operations",
     "ninja",
 ]
 MIDDLEWARE = [
+    "trialmon.site.proxy.behind_a_proxy",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "trialmon.ui.middleware.private_pages",
@@ -116,7 +127,13 @@ if REDIS_URL:
         }
     }
 #: Each queue has a worker of its own, with this many processes, so none can delay a look.
-QUEUES = {"looks": 3, "mail": 1, "pages": 2, "designs": env.int("TRIALMON_DESIGN_PROCESSES", 2)}
+QUEUES = {
+    "data": 2,
+    "looks": 3,
+    "mail": 1,
+    "pages": 2,
+    "designs": env.int("TRIALMON_DESIGN_PROCESSES", 2),
+}
 #: A worker that is silent for this long is taken to be lost, and its work is sent again.
 LEASE_SECONDS = env.float("TRIALMON_LEASE_SECONDS", 10)
 PLUGIN_MEGABYTES = env.int("TRIALMON_PLUGIN_MEGABYTES", 2048)
@@ -139,7 +156,8 @@ DEFAULT_FROM_EMAIL = env.str("TRIALMON_FROM_EMAIL", "trialmon@localhost")
 EMAIL_BACKEND = "django.core.mail.backends.filebased.EmailBackend"
 EMAIL_FILE_PATH = DATA_FOLDER / "mail"
 EMAIL_TIMEOUT = 10
-if env.str("EMAIL_URL", ""):
+SENDS_MAIL = bool(env.str("EMAIL_URL", ""))
+if SENDS_MAIL:
     vars().update(env.email_url("EMAIL_URL"))
 
 TIME_ZONE = "UTC"
@@ -154,14 +172,9 @@ WHITENOISE_USE_FINDERS = True
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {
-        "plain": {
-            "class": "trialmon.access.redacting.Formatter",
-            "format": "%(asctime)s %(levelname)s %(name)s: %(message)s",
-        }
-    },
+    "formatters": {"plain": {"()": "trialmon.site.logs.Formatter"}},
     "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["console"], "level": "WARNING"},
-    # Addresses that were refused can hold participants' ids.
+    # A refused request, or one that waits for a thread, is no fault of the server's.
     "loggers": {"django.request": {"level": "ERROR"}, "waitress.queue": {"level": "ERROR"}},
 }

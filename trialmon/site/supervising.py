@@ -17,12 +17,12 @@ class Child:
     """`python -m MODULE ARGUMENT`, in a group of its own so that its pool can be ended with it."""
 
     def __init__(self, module: str, argument: object, *, files: Sequence[int] = ()) -> None:
-        self.command, self.files = [sys.executable, "-m", module, str(argument)], files
+        self.module, self.argument, self.files = module, str(argument), files
         self.start()
 
     def start(self) -> None:
         self.process = subprocess.Popen(
-            self.command,
+            [sys.executable, "-m", self.module, self.argument],
             stdin=subprocess.PIPE,
             # A plugin may print results.
             stdout=subprocess.DEVNULL,
@@ -65,9 +65,7 @@ def supervise(children: Sequence[Child], goes_on: Callable[[], bool]) -> None:
         while goes_on():
             for child in children:
                 if not child.is_running():
-                    log.error(
-                        "The process %s ended, and is being started again.", child.command[2:]
-                    )
+                    log.error("A process of %s ended, and is being started again.", child.module)
                     child.end()
                     child.start()
     finally:

@@ -18,6 +18,7 @@ APPS = [
     "committee",
     "audit",
     "api",
+    "operations",
 ]
 
 urlpatterns = [path("", include(f"trialmon.{app}.urls")) for app in APPS]

@@ -11,6 +11,7 @@ from waitress.server import create_server
 
 from trialmon_analyses.text import MAX_FILE_BYTES
 
+from .start import set_up
 from .supervising import end_with_parent, stop_signal
 
 
@@ -37,5 +38,6 @@ def answering(listener: socket.socket) -> Iterator[None]:
 
 if __name__ == "__main__":
     end_with_parent()
+    set_up()
     with answering(socket.socket(fileno=int(sys.argv[1]))):
         stop_signal().wait()

@@ -4,11 +4,11 @@ import os
 import sys
 import warnings
 
-import django
 from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
 from celery.signals import setup_logging
 from django.conf import settings
 
+from .start import set_up
 from .supervising import end_with_parent
 
 LOWEST_PRIORITY = 19
@@ -27,6 +27,8 @@ def work(queue: str) -> None:
     warnings.simplefilter("ignore", CPendingDeprecationWarning)
     # Work is leased, so a task that loses the broker may as well finish.
     app.conf.worker_cancel_long_running_tasks_on_connection_loss = False
+    # Whatever a plugin prints becomes a message too slight for the log.
+    app.log.redirect_stdouts("INFO")
     options = [f"--queues={queue}", f"--concurrency={settings.QUEUES[queue]}"]
     alone = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
     app.worker_main(["--quiet", "worker", f"--hostname={queue}@%h", *options, *alone])
@@ -37,5 +39,5 @@ if __name__ == "__main__":
         # A long simulation takes only the time that looks and pages leave.
         os.nice(LOWEST_PRIORITY)
     end_with_parent()
-    django.setup()
+    set_up()
     work(sys.argv[1])

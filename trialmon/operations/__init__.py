@@ -1,0 +1,1 @@
+"""Looking after the server: its health, who is told when it ails, and its backups."""

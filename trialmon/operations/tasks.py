@@ -1,0 +1,3 @@
+from .probes import answer
+
+__all__ = ["answer"]

@@ -7,7 +7,7 @@ from tests.protocols import one_arm, treated, with_wayward
 from tests.server.cast import Cast
 from trialmon.looks import computing
 from trialmon.looks.models import Work
-from trialmon.looks.watching import Review, check_for_looks
+from trialmon.looks.watching import Watcher, check_for_looks
 
 
 @pytest.fixture
@@ -38,7 +38,7 @@ def test_a_task_delivered_twice_acts_once(cast, workers):
 
 
 def test_of_two_reviews_that_overlap_one_is_stored(cast):
-    reviews = [Review(cast.trial_id), Review(cast.trial_id)]
+    reviews = [Watcher(cast.trial_id), Watcher(cast.trial_id)]
     assert all(review.catch_up() for review in reviews)
     assert [review.store() for review in reviews] == [True, False]
     assert len(cast.looks) == 1

@@ -3,14 +3,12 @@
 from collections.abc import Iterator
 
 from django.db import transaction
-from django.db.models import F
 
 from trialmon.access.roles import Permission
 from trialmon.alerts.raising import Message, alert
 from trialmon.ledger.reading import Ledger
 from trialmon.looks.gate import QUIET
-from trialmon.looks.models import Watch
-from trialmon.looks.watching import Review, check_for_looks, latest_planned
+from trialmon.looks.watching import check_afresh, check_for_looks, latest_planned, settle
 from trialmon.trials.actions import FORESEEABLE, protocol_amended, put_in_force
 from trialmon.trials.history import given_reason, log
 from trialmon.trials.models import Amendment, Member, ProtocolVersion, Trial
@@ -76,9 +74,7 @@ def amend_protocol(
     check_for_looks(trial.pk)
     with transaction.atomic():
         trial.hold()
-        # This voids any review under way, which would go by the old version.
-        Watch.objects.filter(trial=trial).update(turn=F("turn") + 1)
-        check_for_looks(trial.pk)
+        settle(trial)
         if trial.in_force.number != seen:
             raise Refusal(STALE)
         if text == trial.in_force.text:
@@ -87,9 +83,7 @@ def amend_protocol(
         if (cautioned := cautions(trial.protocol, new)) and not acknowledged:
             raise Refusal(*cautioned, "Acknowledge that, or leave the change out.")
         amendment = _record(member, text, reason, cautioned)
-        review = Review(trial.pk)
-        review.check_again()
-        review.store()
+        check_afresh(trial)
         protocol_amended.send(Trial, trial=trial)
     # An amendment can change what a role may do.
     del member.can

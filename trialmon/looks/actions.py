@@ -21,21 +21,23 @@ from trialmon_analyses.problems import Refusal
 
 from .models import Look
 from .starting import start, successor
-from .watching import Review, check_afresh, check_for_looks
+from .watching import Watcher, check_afresh, check_for_looks
 
 
-def _hold(member: Member, reason: str, placed: Callable[[Review, Cut], Place]) -> Look:
+def _hold(member: Member, reason: str, placed: Callable[[Watcher, Cut], Place]) -> Look:
     """A look at everything known now, after any look that was due of itself."""
     if member.trial.is_draft:
         raise Refusal("Lock the protocol before holding a look.")
     while True:
         check_for_looks(member.trial.pk)
-        review = Review(member.trial.pk)
-        review.catch_up()
-        look = review.hold(placed(review, review.current_cut()), started_by=member, reason=reason)
-        if look.kind == "planned" and without_arm(review.trial, look.batch).exists():
+        watcher = Watcher(member.trial.pk)
+        watcher.catch_up()
+        look = watcher.hold(
+            placed(watcher, watcher.current_cut()), started_by=member, reason=reason
+        )
+        if look.kind == "planned" and without_arm(watcher.trial, look.batch).exists():
             raise Refusal("Some participants have no arm. Upload the randomisation list first.")
-        if review.store():
+        if watcher.store():
             return look
 
 
@@ -43,8 +45,8 @@ def lock_data(*, member: Member) -> Look:
     """Start the look that waits for the data lock."""
     member.require(Permission.MANAGE)
 
-    def placed(review: Review, cut: Cut) -> Place:
-        if place := due_look(review.protocol, cut, review.watch.day, review.previous):
+    def placed(watcher: Watcher, cut: Cut) -> Place:
+        if place := due_look(watcher.protocol, cut, watcher.watch.day, watcher.previous):
             return place
         raise Refusal("No look is due.")
 
@@ -56,16 +58,16 @@ def unplanned_look(*, member: Member, reason: str) -> Look:
     return _hold(
         member,
         given_reason(reason, "for an unplanned look"),
-        lambda review, cut: between_looks(review.protocol, cut, review.previous, "unplanned"),
+        lambda watcher, cut: between_looks(watcher.protocol, cut, watcher.previous, "unplanned"),
     )
 
 
 def safety_look(*, member: Member, reason: str) -> Look:
     member.require(Permission.MANAGE)
 
-    def placed(review: Review, cut: Cut) -> Place:
-        place = for_safety(review.protocol, cut, review.previous)
-        if not place.analyses(review.protocol) and not safety_endpoints(review.protocol):
+    def placed(watcher: Watcher, cut: Cut) -> Place:
+        place = for_safety(watcher.protocol, cut, watcher.previous)
+        if not place.analyses(watcher.protocol) and not safety_endpoints(watcher.protocol):
             raise Refusal("This protocol has no harm rule and no log of adverse events to look at.")
         return place
 
@@ -75,12 +77,12 @@ def safety_look(*, member: Member, reason: str) -> Look:
 def declare_final(*, member: Member, reason: str) -> Look:
     member.require(Permission.MANAGE)
 
-    def placed(review: Review, cut: Cut) -> Place:
-        if review.previous and review.previous.final:
+    def placed(watcher: Watcher, cut: Cut) -> Place:
+        if watcher.previous and watcher.previous.final:
             raise Refusal("The final look has already been held.")
         if not cut.overall("known"):
             raise Refusal("No outcome is known yet. To end the trial, record a stop instead.")
-        return declared_final(review.protocol, cut, review.watch.day, review.previous)
+        return declared_final(watcher.protocol, cut, watcher.watch.day, watcher.previous)
 
     return _hold(member, given_reason(reason, "for declaring the final look"), placed)
 

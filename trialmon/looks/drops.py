@@ -25,7 +25,7 @@ def open_advice(trial: Trial) -> tuple[Look | None, list[str]]:
 
 
 def _hold(trial: Trial) -> None:
-    """Waits for enrolment, and voids any review under way, whose looks would miss the drop."""
+    """Waits for enrolment, and voids any check under way, whose looks would miss the drop."""
     trial.hold()
     Watch.objects.filter(trial=trial).update(turn=F("turn") + 1)
 

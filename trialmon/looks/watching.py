@@ -1,7 +1,7 @@
 """Starting the looks that fall due, batch by batch, however late a worker gets to them."""
 
 from collections.abc import Iterator
-from datetime import date, timedelta
+from datetime import date
 from zoneinfo import ZoneInfo
 
 from django.db import transaction
@@ -29,7 +29,7 @@ def latest_planned(trial: Trial) -> Place | None:
     return latest.place if latest else None
 
 
-class Review:
+class Watcher:
     """Works out, with no lock held, what the unchecked batches and the date bring on."""
 
     def __init__(self, trial_id: int) -> None:
@@ -63,7 +63,7 @@ class Review:
         return checked
 
     def check_again(self) -> None:
-        """After an amendment, the same data may bring on a look or meet a new harm rule."""
+        """The same data may bring on a look or meet a new harm rule."""
         self.watch.harm_checked = None
         self._check(self._counted())
 
@@ -126,7 +126,7 @@ class Review:
 
     @transaction.atomic
     def store(self) -> bool:
-        """False if another review was stored first, in which case this one is void."""
+        """False if another watcher's work was stored first, in which case this one is void."""
         watch = self.watch
         self.trial.hold()
         fields = model_to_dict(watch, exclude=["id", "trial", "calendar"]) | {
@@ -140,15 +140,23 @@ class Review:
         return True
 
 
-def check_afresh(trial: Trial) -> None:
-    """Voids any review under way, and has the sweeper check the same data for looks again."""
-    yesterday = trial.protocol.today() - timedelta(days=1)
-    Watch.objects.filter(trial=trial).update(turn=F("turn") + 1, day=yesterday)
-
-
-def check_for_looks(trial_id: int) -> Review | None:
-    """The review that was stored, if there was anything to check."""
-    while (review := Review(trial_id)).catch_up():
-        if review.store():
-            return review
+def check_for_looks(trial_id: int) -> Watcher | None:
+    """The watcher whose work was stored, if there was anything to check."""
+    while (watcher := Watcher(trial_id)).catch_up():
+        if watcher.store():
+            return watcher
     return None
+
+
+def settle(trial: Trial) -> None:
+    """Under the trial's lock: void any check under way, and hold the looks that are due."""
+    Watch.objects.filter(trial=trial).update(turn=F("turn") + 1)
+    check_for_looks(trial.pk)
+
+
+def check_afresh(trial: Trial) -> None:
+    """Under the trial's lock, once an amendment or a rerun has changed what is due."""
+    settle(trial)
+    watcher = Watcher(trial.pk)
+    watcher.check_again()
+    watcher.store()

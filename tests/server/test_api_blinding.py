@@ -71,6 +71,7 @@ def test_a_blinded_role_gets_the_same_answers_with_the_arms_exchanged(workers, r
     own = {"list_participants", "read_participant", "record_outcome", "export_ledger"}
     own |= {"list_adverse_events"}
     everyones = {"list_trials", "read_trial", "read_protocol", "read_history"}
+    everyones |= {"list_recommendations"}
     theirs = {"sponsor": set(), "site": own, "data_manager": own | {"send_file"}}
     assert allowed == everyones | theirs[role]
 

@@ -108,7 +108,7 @@ def test_a_dropped_arm(workers):
 def test_totals(workers):
     cast = Cast.of(one_arm(trial='entry = "totals"'))
     for day, events, known in [(1, 6, 10), (1, 7, 10), (2, 5, 12), (3, 9, 20)]:
-        counts = {"yes": events, "no": known - events}
+        counts = {"yes": events, "no": known - events, "pending": 0, "lost": 0}
         tally = Tally(date(2024, 1, day), "response", "treated", counts)
         enter_totals(member=cast.member(), tallies=[tally], reason="Recounted")
         workers()

@@ -42,7 +42,7 @@ def everything(cast, look):
     pages.append(cast.page("look", look.public_id, role="committee"))
     pages.append(Caller(cast, "committee").get(f"looks/{look.public_id}").text)
     pages += [f"{each.headline} {each.text}" for each in cast.alerts("committee")]
-    volatile = r"[0-9a-f-]{36}|\w{64}|\d\d:\d\d(:\d\d[.\d]*)?|nonce=\S+|count.>\d+"
+    volatile = r"\w{64}|[0-9a-f-]{36}|\d\d:\d\d(:\d\d[.\d]*)?|nonce=\S+|count.>\d+"
     return [re.sub(volatile, "", each) for each in pages]
 
 
@@ -97,7 +97,9 @@ def test_a_planned_look_can_be_shown_on_safety_alone(workers):
 
 def test_only_the_statistician_downloads_its_data(workers):
     cast = Cast.of(one_arm(trial='entry = "totals"'))
-    tally = Tally(date(2024, 1, 1), "response", "treated", {"yes": 4, "no": 1})
+    tally = Tally(
+        date(2024, 1, 1), "response", "treated", {"yes": 4, "no": 1, "pending": 0, "lost": 0}
+    )
     enter_totals(member=cast.member(), tallies=[tally])
     safety_look(member=cast.member(), reason="Asked for")
     workers()

@@ -7,6 +7,7 @@ import numpy as np
 
 from .adaptive import ecmo, four_arms, play_the_winner
 from .building import SITES, open_trial, upload_rows
+from .reviewing import await_the_chair
 from .survival import survival
 
 
@@ -41,7 +42,7 @@ def vaccine() -> None:
 
 
 def under_way() -> None:
-    """Three looks have been held, and three more outcomes bring on the fourth."""
+    """The third look is with the committee, and three more outcomes bring on the fourth."""
     member = open_trial("under-way", "Simulated data")
     random, protocol, enrolled = np.random.default_rng(11), member.trial.protocol, 249
     arms = random.permuted(np.tile([0, 0, 1, 1], (63, 1)), axis=1).ravel()[:enrolled]
@@ -60,6 +61,7 @@ def under_way() -> None:
     everyone = list(rows)
     for size in (60, 120, 180, enrolled):
         upload_rows(member, everyone[:size])
+    await_the_chair(member)
 
 
 DEMOS: list[Callable[[], None]] = [

@@ -115,8 +115,13 @@ def possible_changes(trial: Trial) -> list[str]:
 @transaction.atomic
 def change_state(*, member: Member, change: str, reason: str) -> None:
     member.require(Permission.MANAGE)
+    member.trial.hold()
+    make_change(member, change, reason)
+
+
+def make_change(member: Member, change: str, reason: str) -> None:
+    """For use under the trial's lock, by an action that has checked the member's right."""
     trial = member.trial
-    trial.hold()
     if change not in possible_changes(trial):
         raise Refusal(f"You cannot {change} a trial that is {trial.state}.")
     _, trial.state, summary = STATE_CHANGES[change]

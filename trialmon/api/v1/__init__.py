@@ -5,7 +5,7 @@ from ninja import NinjaAPI, Swagger
 
 from ..door import CALLS_A_MINUTE, AccountRate, BearerToken
 from ..errors import HANDLERS
-from . import enrolment, exports, looks, observations, reports, safety, trials, uploads
+from . import committee, enrolment, exports, looks, observations, reports, safety, trials, uploads
 
 api = NinjaAPI(
     title="trialmon",
@@ -24,5 +24,15 @@ api = NinjaAPI(
 )
 for kind, handler in HANDLERS.items():
     api.add_exception_handler(kind, handler)
-for module in (trials, enrolment, observations, safety, uploads, looks, exports, reports):
+for module in (
+    trials,
+    enrolment,
+    observations,
+    safety,
+    uploads,
+    looks,
+    exports,
+    reports,
+    committee,
+):
     api.add_router("", module.calls)

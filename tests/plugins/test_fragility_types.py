@@ -227,6 +227,7 @@ def test_at_the_final_look_those_at_risk_are_complete():
     held, _ = survival_look(TIMES, regions("efficacy", 0), RULES, "[10]")
     missing = sum(row[1] in {"lost", ""} for arm in "AB" for row in times(arm, None))
     assert f"incomplete for {missing} participants" in said(held)
+    assert "followed on to 300 days from entry" in said(held)
 
 
 def test_a_piecewise_map_does_not_depend_on_the_order_of_the_rows():

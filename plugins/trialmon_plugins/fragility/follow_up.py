@@ -9,10 +9,12 @@ from trialmon_analyses.monitoring.endpoints.followed import EventTotals
 from trialmon_analyses.phrasing import counted, listed, number
 
 from ..models.hazard_parameters import followed
-from .missing import Missing, Side
+from .missing import FEWER_LINES, MOST_LINES, Missing, Side
 
 #: A map of counts reaches this many times the higher arm's rate, and at least so many events.
 _REACH, _LEAST_EVENTS = 4, 10
+#: Past this many events a map of counts has fewer lines, as a forecast sums over those to come.
+_MANY = 500
 
 
 class MissingFollowUp(Missing):
@@ -56,6 +58,10 @@ class MissingFollowUp(Missing):
 
 
 class MissingCounts(MissingFollowUp):
+    @property
+    def lines(self) -> int:
+        return FEWER_LINES if sum(arm.events for arm in self.context.totals) > _MANY else MOST_LINES
+
     def _exposure(self, index: int) -> float:
         totals, length = self.context.totals[index], followed(self.context.question).follow_up
         short = max(length * totals.known - totals.exposure, 0) if length and totals.at_risk else 0

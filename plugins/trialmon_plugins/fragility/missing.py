@@ -18,6 +18,8 @@ from trialmon_analyses.phrasing import counted, listed, spoken
 
 #: The most steps of each arm that a map tries, beside the expected one.
 MOST_LINES = 31
+#: The same where each cell is dear, and where it is dear twice over.
+FEWER_LINES, FEWEST_LINES = 11, 5
 FEWEST = Metric(
     "fewest_to_change",
     "number",
@@ -69,9 +71,9 @@ class Missing(ABC):
     def falling(self, index: int, step: int) -> str:
         """How an arm's missing outcomes fall at a step, to go before "on ARM"."""
 
-    @abstractmethod
     def assumption(self) -> str:
-        """How the missing outcomes are filled in."""
+        """How the missing outcomes are filled in, where the axes do not say it all."""
+        return ""
 
     @property
     def name(self) -> str:

@@ -53,9 +53,6 @@ class MissingEvents(Missing):
     def shown(self, falls: str) -> str:
         return f"{self.name} in {falls}"
 
-    def assumption(self) -> str:
-        return "Every missing outcome is filled in."
-
 
 def chosen_of(question: Question, categories: tuple[str, ...]) -> Flags:
     return np.array([each in categories for each in categorical(question).categories])
@@ -154,14 +151,14 @@ class MissingGrades(_MissingCategories):
         return lowest, highest
 
     def like_the_known(self, falls: str) -> str:
-        return " Suppose that they start out like the known ones."
+        return " Suppose that none moves."
 
     def value(self, index: int, step: int) -> float:
         return step - self.sides[index].expected
 
     def title(self, index: int) -> str:
-        side, (lowest, highest) = self.sides[index], self._ends
-        return f"Of {side.count:,} on {side.arm}, moved to {lowest} (−) or {highest} (+)"
+        side = self.sides[index]
+        return f"Of {side.count:,} on {side.arm}, moved down (−) or up (+)"
 
     def falling(self, index: int, step: int) -> str:
         moved = step - self.sides[index].expected
@@ -171,7 +168,7 @@ class MissingGrades(_MissingCategories):
     def assumption(self) -> str:
         lowest, highest = self._ends
         return (
-            "At 0 the missing are shared among the categories like their own arm's known outcomes."
-            f" Each step moves one of them to {lowest} or to {highest}, the furthest from it"
-            " first, until all are there."
+            "They start shared among the categories like their own arm's known outcomes."
+            f" Each step moves one of them down to {lowest} or up to {highest}, the furthest"
+            " first."
         )

@@ -34,6 +34,7 @@ def of_missing(missing: Missing) -> Iterator[Block]:
 
     where = f" on {listed(question.arms)}" * (len(question.protocol.arms) > 2)
     said = f"{missing.how_many(sum(side.count for side in missing.sides))}{where}."
+    said = f"{said} {missing.assumption()}".rstrip()
     now, pins = spoken(tipping.signal_now), {"Like the known outcomes": tipping.expected}
     if tipping.nearest is None:
         said += f" Nowhere on the map does the signal change from {now}."
@@ -54,7 +55,7 @@ def of_missing(missing: Missing) -> Iterator[Block]:
 
 def _note(tipping: Tipping) -> str:
     question = tipping.missing.context.question
-    notes = [tipping.missing.assumption(), "Each cell applies this look's rules."]
+    notes = ["This look's rules, with every missing outcome filled in."]
     if len(question.protocol.arms) > 2:
         notes.append("The signal is the whole trial's, and the other arms stay as they are.")
     if any(len(own) <= side.last for own, side in zip(tipping.tried, tipping.sides, strict=True)):

@@ -19,10 +19,10 @@ from trialmon_analyses.monitoring.records import Outcomes, State
 from trialmon_analyses.phrasing import number
 
 from .follow_up import MissingFollowUp
-from .missing import MOST_LINES, Side
+from .missing import FEWER_LINES, MOST_LINES, Side
 
 #: Past this many participants a map of times has fewer lines, as each cell sorts them all.
-_MANY, _FEWER_LINES = 10_000, 11
+_MANY = 10_000
 _GOLDEN = (math.sqrt(5) - 1) / 2
 
 
@@ -210,7 +210,7 @@ class MissingTimes(_MissingTimes):
 
     @property
     def lines(self) -> int:
-        return _FEWER_LINES if len(self.context.rows()) > _MANY else MOST_LINES
+        return FEWER_LINES if len(self.context.rows()) > _MANY else MOST_LINES
 
     def _outcomes(self, steps: Sequence[int]) -> Outcomes:
         """Everyone's, with one cell's events filled in."""

@@ -8,16 +8,15 @@ import numpy as np
 from trialmon_analyses.inference import Counts, Flags
 from trialmon_analyses.monitoring import Signal
 from trialmon_analyses.monitoring.analyses import BoundAnalysis
+from trialmon_analyses.monitoring.endpoints import Followed
 from trialmon_analyses.monitoring.rulebook import Rulebook
 from trialmon_analyses.monitoring.truths.followed import RATIOS
 
-from .missing import MOST_LINES, Missing, Side
+from .missing import FEWER_LINES, FEWEST_LINES, MOST_LINES, Missing, Side
 
 SIGNALS = list(Signal)
 #: A step of the arm, and one of the control. One arm's control has only step 0.
 Point = tuple[int, int]
-#: Where each cell is a look of its own; and where that look's forecast needs a quadrature a draw.
-_FEWER_LINES, _FEWEST_LINES = 11, 5
 
 
 @dataclass(frozen=True)
@@ -33,24 +32,31 @@ class Tipping:
     def _rulebook(self) -> Rulebook:
         return Rulebook(self.missing.context.question.protocol)
 
-    def _ruled(self, needs: str) -> list[BoundAnalysis]:
-        """The analyses of this endpoint that this look's rules use, and that need so much."""
+    @cached_property
+    def _ruled(self) -> list[BoundAnalysis]:
+        """The analyses of this endpoint that this look's rules use."""
         context, rulebook = self.missing.context, self._rulebook
         wanted = {each.metric for test in rulebook.tests(context.place) for each in test.hurdles}
         return [
             analysis
             for name, analysis in rulebook.analyses.items()
-            if analysis.plugin.needs == needs
-            and not wanted.isdisjoint(analysis.declared)
+            if not wanted.isdisjoint(analysis.declared)
             and rulebook.protocol.endpoint_name(name) == context.question.endpoint_name
         ]
 
+    def _needs(self, what: str) -> bool:
+        return any(each.plugin.needs == what for each in self._ruled)
+
     @cached_property
     def _lines(self) -> int:
-        if not (by_rows := self._ruled("rows")):
+        """A forecast of follow-up is dear, and more so if it is of anything but a ratio."""
+        endpoint = self.missing.context.question.endpoint
+        dear = [each for each in self._ruled if each.is_forecast or each.plugin.needs == "rows"]
+        if not (dear and isinstance(endpoint, Followed)):
             return self.missing.lines
-        are_ratios = all(getattr(each.plugin, "parameter", "") in {"", *RATIOS} for each in by_rows)
-        return _FEWER_LINES if are_ratios and self.missing.lines == MOST_LINES else _FEWEST_LINES
+        are_ratios = all(getattr(each.plugin, "parameter", "") in {"", *RATIOS} for each in dear)
+        plain = are_ratios or len(self.missing.sides) == 1
+        return FEWER_LINES if plain and self.missing.lines == MOST_LINES else FEWEST_LINES
 
     @property
     def is_thorough(self) -> bool:
@@ -62,19 +68,19 @@ class Tipping:
         return self.sides[0].tried(self._lines), self.sides[1].tried(self._lines)
 
     @cached_property
-    def follows_events(self) -> bool:
+    def _follows_events(self) -> bool:
         """Whether a boundary moves with the events that are filled in."""
         question = self.missing.context.question
         counted = question.protocol.looks.count == "events"
         on_primary = question.endpoint_name == question.protocol.primary
-        return counted and on_primary and bool(self._ruled("history"))
+        return counted and on_primary and self._needs("history")
 
     def _judged(self, on_arm: Counts, on_control: Counts) -> Counts:
         context, protocol = self.missing.context, self._rulebook.protocol
         cut, place = self.missing.cut([on_arm, on_control][: len(context.totals)]), context.place
         if protocol.looks.count == "outcomes":
             place = replace(place, count=cut.count(protocol))
-        elif self.follows_events:
+        elif self._follows_events:
             place = replace(place, count=int(np.max(cut.overall("events"))))
         given = self._rulebook.judge(cut, place, context.seed).signals
         index = sum(np.asarray(given[each]) * SIGNALS.index(each) for each in given)
@@ -82,8 +88,8 @@ class Tipping:
 
     def signals(self, on_arm: Counts, on_control: Counts) -> Counts:
         """Indices into `SIGNALS`, under this look's rules, with nothing missing any more."""
-        one_by_one = bool(self._ruled("rows"))
-        if not (one_by_one or self.follows_events):
+        one_by_one = self._needs("rows")
+        if not (one_by_one or self._follows_events):
             return self._judged(on_arm, on_control)
         on_arm, on_control = np.broadcast_arrays(on_arm, on_control)
         found = np.zeros(on_arm.shape, np.int64)

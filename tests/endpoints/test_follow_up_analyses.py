@@ -175,3 +175,12 @@ def test_a_sceptic_is_less_sure_of_a_benefit_and_an_enthusiast_more(
     table = look_at(trial, as_file(rows, f"arm,{header}")).findings[1].blocks[-1]
     own, sceptical, enthusiastic = (float(row[2]) for row in table.rows)
     assert 0.5 < sceptical < own < enthusiastic
+
+
+def test_a_rule_may_forecast_counts_over_a_long_follow_up():
+    forecast = predictive("rate_ratio", "below = 1", 0.975)
+    futility = rule("futility", "a.probability", "below = 0.1", "at = [40]")
+    at = '[40, 400]\ncount = "enrolled"'
+    trial = protocol(COUNTS + "follow_up = 365", forecast, at=at, more=futility)
+    rows = [(arm, 3 if arm == "A" else 1, 365) for arm in "AB" * 20]
+    assert look_at(trial, as_file(rows, "arm,y,y_exposure")).conclusion.signal == "futility"

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..allocation import fill_places
+from ..inference.survival.counts import TooFarAhead
 from ..phrasing import listed
 from ..problems import Problem
 from .cut import Cut, cut_of
@@ -81,7 +82,11 @@ def backwards(protocol: Protocol, rule: Rule) -> Iterator[Problem]:
     ):
         return
     for place in places:
-        if rulebook.judge(_extreme(alone, tried, place.count, good=good), place).answers[0].fired:
+        try:
+            verdict = rulebook.judge(_extreme(alone, tried, place.count, good=good), place)
+        except TooFarAhead:
+            continue  # The made-up counts are at fault, and not the rule.
+        if verdict.answers[0].fired:
             when = protocol.looks.when(protocol.looks.planned[place.index])
             stated = listed(f"{protocol.endpoints[name].better} {name}" for name in sorted(names))
             yield Problem(

@@ -17,6 +17,10 @@ MOST_TERMS, MOST_EVENTS = 200_000, 2**40
 _LEFT_OUT = 1e-30
 
 
+class TooFarAhead(ValueError):
+    """More counts could come than a forecast sums over."""
+
+
 def _with(arm: Hazards, events: Counts | Floats, exposure: Floats | float) -> Hazards:
     """The posteriors after further events, which are on a new last axis of the batch."""
     shapes, rates = np.broadcast_arrays(arm.shapes + events, arm.rates + exposure)
@@ -63,7 +67,7 @@ def _masses_to_come(arm: Hazards, more: Floats) -> Floats:
     mean = gammainccinv(arm.shapes, _LEFT_OUT) * more / arm.rates
     longest = (mean + 12 * np.sqrt(mean) + 70 * (more > 0)).max(initial=0)
     if longest > MOST_TERMS:
-        raise ValueError("There is too little exposure so far to forecast so much more of it.")
+        raise TooFarAhead("There is too little exposure so far to forecast so much more of it.")
     count = np.arange(int(longest) + 1.0)
     share = np.maximum(more / (arm.rates + more), 1e-300)
     orders = -np.log(arm.shapes + count) - log_beta(arm.shapes, count + 1)

@@ -116,9 +116,10 @@ class Spending(Modelled, OneSided):
     def declares(self, question: Question) -> list[Metric]:
         favour = self.favour(question)
         margin = f"the margin over the boundary for showing that {self.alternative(question)}"
+        statistic = f"the {self.model(question).name_of_z()}"
         return [
             Metric("margin", "number", margin, "z past the boundary", favour, charted=False),
-            Metric("z", "number", f"the {self.model(question).name_of_z()}", "z", running=True),
+            Metric("z", "number", statistic, "z", charted=False, running=True),
             Metric("boundary", "number", "the spending boundary for z", "boundary", charted=False),
             Metric("alpha_spent", "probability", "the alpha spent so far", charted=False),
             *(

@@ -215,3 +215,13 @@ def test_streptomycin(trial_data):
     large = np.mean(superior(*np.add(counts, 0.5), 200_000) > 0.65)
     assert look.metrics["overall.large"] == pytest.approx(large, abs=0.007)
     assert look.conclusion.signal == "success"
+
+
+def test_ordered_categories_are_stacked_by_arm():
+    trial = protocol(GRADES, regions("superiority", 0.5), regions("superiority", 0.6), at=20)
+    first, second = look_at(trial, graded([1, 3, 6], [5, 5, 0])).findings
+    chart = first.blocks[-1]
+    bars = {(each.x[0], each.name): each.y[0] for each in chart.series}
+    assert [bars["A", name] for name in ("Low", "Mid", "High")] == [0.1, 0.3, 0.6]
+    assert chart.table.rows[-1] == ["High", "6 (60%)", "0 (0%)"]
+    assert chart not in second.blocks

@@ -13,8 +13,10 @@ from ..deadline import in_time
 from ..phrasing import capitalised, spoken
 from ..problems import Refusal
 from .analyses import BoundAnalysis, bind
+from .category_chart import category_chart
 from .contract import ANALYSES, Estimate, Metric
 from .cut import Cut
+from .endpoints import Categorical
 from .protocol import AT_ONCE, Protocol
 from .schedule import Place
 
@@ -121,7 +123,7 @@ def _explained(
     finding: Finding, bound: BoundAnalysis, cut: Cut, place: Place, seed: int
 ) -> Finding:
     blocks = list(bound.explain(cut, place, finding.estimates, seed))
-    blocks += _curves(bound, cut)
+    blocks += _of_the_data(bound, cut)
     path = {
         name: [_plain(value) for value in np.ravel(each.value).tolist()]
         for name, each in _running(bound, cut, place).items()
@@ -129,11 +131,17 @@ def _explained(
     return Finding(**{**dict(finding), "blocks": blocks, "path": path})
 
 
-def _curves(bound: BoundAnalysis, cut: Cut) -> list[Block]:
-    """An endpoint's Kaplan-Meier curves go with the first of its analyses."""
+def _of_the_data(bound: BoundAnalysis, cut: Cut) -> list[Block]:
+    """An endpoint's Kaplan-Meier curves, or its categories, go with the first of its analyses."""
     protocol, name = bound.protocol, bound.protocol.endpoint_name(bound.name)
     first = next(each for each in protocol.analyses if protocol.endpoint_name(each) == name)
-    return [cut.curves[name]] if name in cut.curves and bound.name == first else []
+    if bound.name != first:
+        return []
+    if isinstance(endpoint := protocol.endpoints[name], Categorical) and endpoint.ordered:
+        arms = zip(protocol.arms, cut.totals[name], strict=True)
+        known = {arm: totals for arm, totals in arms if totals.known}
+        return [category_chart(name, endpoint, known)] if known else []
+    return [cut.curves[name]] if name in cut.curves else []
 
 
 def _running(bound: BoundAnalysis, cut: Cut, place: Place) -> Mapping[str, Estimate]:

@@ -5,6 +5,7 @@ from typing import Any
 
 from django import forms
 from django.conf import settings
+from django.contrib import messages
 from django.contrib.auth import views
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.forms import SetPasswordForm
@@ -76,4 +77,6 @@ class ChoosePassword(views.PasswordResetConfirmView):
     def form_valid(self, form: NewPasswordForm) -> HttpResponse:
         user = form.save()
         del self.request.session[views.INTERNAL_RESET_SESSION_TOKEN]
+        if user.has_second_factor:
+            messages.success(self.request, "Your password is saved.")
         return know_browser(after_password(self.request, user, reverse("home")), user)

@@ -67,7 +67,7 @@ def attempt(limits: dict[Limit, object]) -> Iterator[None]:
 
 
 def address_of(request: HttpRequest) -> str:
-    """No header is read here: the web server knows which proxy to believe."""
+    """No header is read here: the first middleware knows which proxy to believe."""
     address: str = request.META.get("REMOTE_ADDR", "")
     try:
         mapped = IPv6Address(address).ipv4_mapped

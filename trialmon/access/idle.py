@@ -17,7 +17,7 @@ NOTES = 30
 
 
 def idle_seconds() -> float:
-    return settings.IDLE_MINUTES * 60
+    return float(settings.IDLE_MINUTES) * 60
 
 
 def note_activity(request: HttpRequest) -> None:

@@ -23,6 +23,7 @@ type = "time_to_event"
 better = "higher"
 [looks]
 at = [10, 30]
+max_enrolled = 32
 [analyses.log_rank]
 plugin = "spending"
 [analyses.forecast]

@@ -158,6 +158,19 @@ def test_a_report_on_safety_is_the_same_whatever_the_efficacy(workers, coded):
     assert "Efficacy" not in one
 
 
+def test_a_harm_check_is_reported_with_its_events_and_no_efficacy(workers):
+    cast = Cast.of(protocol(("[20, 40, 60]", "[50, 60]")))
+    cast.upload(as_csv(rows(40), HEADER))
+    for who in range(0, 10, 2):
+        event = AdverseEvent(str(who), "Sepsis", 3, True, date(2024, 6, 1))
+        report_event(member=cast.member(), event=event)
+    workers()
+    text = closed_text(cast, cast.looks[-1], coded=True)
+    assert "The advice is to stop for harm." in text
+    assert "5 of 20" in text
+    assert not re.search("20 of 20|Efficacy|cannot be shown", text)
+
+
 def test_the_dashboard_draws_no_efficacy_from_a_safety_look(workers):
     cast = Cast.of(protocol())
     cast.upload(as_csv(rows(14), HEADER))

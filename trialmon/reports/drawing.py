@@ -81,9 +81,12 @@ class Drawing:
         self.pen, self.labels = Pen(), list[Spec]()
         self.x, self.y = self._scales()
         widest = max((_width(_words(text)[0]) for _, text in self.y.ticks), default=0)
-        self.left = 12 + widest + 18 * bool(self.layout["yaxis"]["title"]["text"])
-        self.right = WIDTH - self.layout["margin"]["r"]
         self.bottom = TOP + _plot_height(block)
+        # The title of the vertical axis wraps at the chart's height.
+        title = _width(self.y.axis["title"]["text"])
+        self.title_width = 14 * min(3, math.ceil(title / (self.bottom + TOP)))
+        self.left: float = 16 + widest + self.title_width
+        self.right: float = WIDTH - self.layout["margin"]["r"]
         strips = len(block.strips) if block.kind == "chart" else 0
         self.height = self.bottom + 42 + (STRIP * strips + 8) * bool(strips)
 
@@ -134,7 +137,8 @@ class Drawing:
         self.pen.line([[(self.left, self.bottom), (self.right, self.bottom)]], edge)
         middle = (self.left + self.right) / 2
         self._label(self.x.axis["title"]["text"], middle, self.bottom + 32, "center")
-        self._label(self.y.axis["title"]["text"], 7, (TOP + self.bottom) / 2, "upright", 250)
+        at = self.title_width / 2, (TOP + self.bottom) / 2
+        self._label(self.y.axis["title"]["text"], *at, "upright", 3 * self.bottom)
 
     def _shape(self, pen: Pen, shape: Spec) -> None:
         if shape["type"] == "line":
@@ -146,6 +150,7 @@ class Drawing:
 
     def _notes(self) -> None:
         taken: list[tuple[float, float, float]] = []
+        start = len(self.labels)
         for note in reversed(self.layout["annotations"]):
             on_paper = note.get("xref") == "paper"
             x = (self.left, self.right)[note["x"]] if on_paper else self._across(note["x"])
@@ -159,6 +164,7 @@ class Drawing:
                 taken.append((x, half, y))
                 x = x if on_paper else min(max(x, half), WIDTH - half)
                 self._label(note["text"], x, y, note.get("xanchor", "center"))
+        self.labels[start:] = reversed(self.labels[start:])
 
     def _bars(self, pen: Pen, trace: Spec) -> None:
         width = 0.8 * (self._across(self._slot(self.x)) - self._across(0))

@@ -129,10 +129,10 @@ def _baseline(source: Source) -> Chapter:
 
 def _rules(title: str, reasons: list[Reason]) -> list[Table]:
     rows = [
-        [f"{each.rule}. {name_of_rule(each)}", each.sentence, capitalised(spoken(each.outcome))]
+        [f"{each.rule}. {name_of_rule(each)}: {each.sentence}", capitalised(spoken(each.outcome))]
         for each in reasons
     ]
-    return [Table(title=title, header=["Rule", "Finding", "Outcome"], rows=rows)] * bool(rows)
+    return [Table(title=title, header=["Rule", "Outcome"], rows=rows)] * bool(rows)
 
 
 def _analyses(source: Source, *, of_safety: bool) -> Iterator[Section]:
@@ -183,7 +183,8 @@ def _methods(source: Source, *, coded: bool) -> Chapter:
     described = describe_protocol(protocol)
     if coded:
         described["Arms"] = [f"The arms are shown as {listed(sorted(protocol.arms))}."]
-    elif not source.with_allocation:
+    elif not source.with_allocation or "plugin" not in protocol.allocation.model_fields_set:
+        # A rule that the protocol leaves unstated may not be the one by which it was randomised.
         described["Arms"] = described["Arms"][:1]
     return Chapter.of("Methods", *(_sentences(*each) for each in described.items()))
 

@@ -24,8 +24,8 @@ FOLLOW_UP_NOTE = (
 )
 
 
-def _short(day: np.datetime64) -> str:
-    return f"{day.item().day} {day.item():%b %Y}"
+def _short(day: date) -> str:
+    return f"{day.day} {day:%b %Y}"
 
 
 def _accrual(protocol: Protocol, records: Records, enrolled: int, on: date) -> Iterator[Block]:
@@ -96,8 +96,8 @@ def _sites(protocol: Protocol, rows: Participants | None, on: date) -> Iterator[
     columns = {"Enrolled": [people.share(size, len(rows)) for size in sizes.tolist()]}
     if dated:
         days = np.split(rows.enrolled[np.argsort(site, kind="stable")], np.cumsum(sizes)[:-1])
-        columns["First enrolled"] = [_short(each.min()) for each in days]
-        columns["Latest enrolled"] = [_short(each.max()) for each in days]
+        columns["First enrolled"] = [_short(each.min().item()) for each in days]
+        columns["Latest enrolled"] = [_short(each.max().item()) for each in days]
     if name:
         state, due = rows.outcomes[name].state, ~_not_yet_due(protocol, name, rows, on)
         states = {"Recorded": state == State.KNOWN, "Awaited": due & (state == State.PENDING)}

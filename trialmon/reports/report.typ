@@ -99,9 +99,10 @@
     for each in it.labels {
       let (side, back) = (left: (left, 0), right: (right, 1)).at(each.anchor, default: (center, 0.5))
       let words = text(weight: if each.bold { "bold" } else { "regular" }, each.text)
-      let body = box(width: 160mm, height: 12pt, align(side + horizon, words))
+      let width = if each.anchor == "upright" { calc.min(160mm, 2 * each.y * px) } else { 160mm }
+      let body = box(width: width, height: 36pt, align(side + horizon, par(leading: 0.4em, words)))
       if each.anchor == "upright" { body = rotate(-90deg, body) }
-      place(top + left, dx: each.x * px - back * 160mm, dy: each.y * px - 6pt, body)
+      place(top + left, dx: each.x * px - back * width, dy: each.y * px - 18pt, body)
     }
   })
   let key(each) = box(box(baseline: 1.2pt, image(bytes(each.svg), format: "svg", height: 8pt)) + h(4pt) + each.name)

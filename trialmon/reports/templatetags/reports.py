@@ -1,0 +1,6 @@
+from django import template
+
+from trialmon.reports.report import printed_numbers
+
+register = template.Library()
+register.filter(printed_numbers)

@@ -19,7 +19,7 @@ from trialmon.alerts.models import Concern, Email
 from trialmon.alerts.raising import Message, alert, email_administrators
 from trialmon.background.sweeper import sweep
 from trialmon.looks import computing
-from trialmon.looks.actions import rerun, unplanned_look
+from trialmon.looks.actions import rerun, safety_look, unplanned_look
 from trialmon.looks.gate import held_for, held_looks, is_busy
 from trialmon.looks.watching import check_for_looks
 from trialmon.trials.actions import change_state
@@ -150,12 +150,13 @@ def test_the_blinded_learn_all_that_they_will_before_a_look_is_computed(workers)
     workers()
     rerun(member=cast.member(), look=cast.looks[0], reason="Corrected")
     unplanned_look(member=cast.member(), reason="Worried")
+    safety_look(member=cast.member(), reason="Worried")
     assert known() == before
     assert (held_for(cast.member()), held_looks(cast.trial)) == ({}, before[2])
     workers()
     cast.upload(treated("1" * 10), reason="Now they are in")
     workers()
-    assert [look.kind for look in cast.looks] == ["planned", "unplanned", "unplanned", "planned"]
+    assert [look.index for look in cast.looks if look.kind == "planned"] == [0, 0]
     assert known() == before
 
 

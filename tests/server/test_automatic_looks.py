@@ -114,6 +114,7 @@ def test_harm_is_checked_after_every_change_and_announced_once(workers):
     assert {each.to[0] for each in mail.outbox} == {
         "statistician@example.org",
         "committee@example.org",
+        "chair@example.org",
     }
 
 

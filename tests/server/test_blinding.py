@@ -6,6 +6,7 @@ import pytest
 from django.core import mail
 from django.core.exceptions import PermissionDenied
 from django.test import Client
+from pypdf import PdfReader
 
 from tests.protocols import alternating, as_csv, example, one_arm, treated
 from tests.server.cast import SITE, Cast
@@ -36,6 +37,8 @@ def running(workers, *, swapped=False, protocol=None):
 
 def text_of(response):
     """A workbook is a zip, whose sheets are compared without the time that it was made."""
+    if response.content.startswith(b"%PDF"):
+        return "".join(page.extract_text() for page in PdfReader(BytesIO(response.content)).pages)
     if not response.content.startswith(b"PK"):
         return response.text
     with ZipFile(BytesIO(response.content)) as book:

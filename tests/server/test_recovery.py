@@ -26,7 +26,9 @@ def test_the_sweeper_makes_up_for_a_lost_message(cast, workers, later, delivered
     workers.sent.clear()
     later()
     assert [look.signal for look in cast.looks] == ["success"]
-    assert (len(cast.alerts()), len(mail.outbox)) == (1, 4)
+    # An hour's delay is itself an alert, to the three in the closed circle.
+    assert [each.signal for each in cast.alerts()] == ["not_evaluated", "success"]
+    assert len(mail.outbox) == 3 + 5
 
 
 def test_a_task_delivered_twice_acts_once(cast, workers):
@@ -34,7 +36,7 @@ def test_a_task_delivered_twice_acts_once(cast, workers):
         send = workers.sent.popleft()
         send()
         send()
-    assert (len(cast.looks), len(cast.alerts()), len(mail.outbox)) == (1, 1, 4)
+    assert (len(cast.looks), len(cast.alerts()), len(mail.outbox)) == (1, 1, 5)
 
 
 def test_of_two_reviews_that_overlap_one_is_stored(cast):
@@ -74,10 +76,10 @@ def test_an_email_is_tried_until_it_is_sent(cast, workers, later, monkeypatch):
         raise ConnectionRefusedError
 
     with monkeypatch.context() as down:
-        down.setattr("trialmon.alerts.delivery.send_mail", refuse)
+        down.setattr("django.core.mail.backends.locmem.EmailBackend.send_messages", refuse)
         workers()
         later()
     assert mail.outbox == []
     later()
     later()
-    assert len(mail.outbox) == 4
+    assert len(mail.outbox) == 5

@@ -13,6 +13,7 @@ from trialmon.ledger.batches import batch_recorded
 from trialmon.trials.actions import protocol_locked
 from trialmon.trials.models import Trial
 
+from . import reminding  # noqa: F401 (it registers its sweeps)
 from .calendar import forecast_dates
 from .computing import compute, finish_look
 from .models import Look, Watch, Work

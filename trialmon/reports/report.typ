@@ -90,11 +90,12 @@
   )
 })
 
-#let show-chart(it) = block(above: 1.4em, below: 1.2em, breakable: false, {
+// Only a chart that fills its page may leave its legend to the next.
+#let show-chart(it) = block(above: 1.4em, below: 1.2em, breakable: it.height > 700, {
   let px = 170mm / it.width
   caption("Figure", it.title)
   set text(size: 7.8pt, fill: soft)
-  block(width: 100%, height: it.height * px, below: 0.5em, {
+  block(width: 100%, height: it.height * px, below: 0.5em, breakable: false, {
     image(bytes(it.svg), format: "svg", width: 100%, alt: it.title)
     for each in it.labels {
       let (side, back) = (left: (left, 0), right: (right, 1)).at(each.anchor, default: (center, 0.5))

@@ -21,7 +21,7 @@ from trialmon_analyses.problems import Refusal
 HEADER = "participant,arm,response,site"
 OTHER = {"new": "standard", "standard": "new"}
 ROWS = alternating(new="1" * 40 + "0" * 10, standard="1" * 10 + "0" * 40)
-IDS_AND_TIMES = r'[0-9a-f]{8}-[0-9a-f-]{27}|value="\w{64}"|\d\d:\d\d|\d+ \w+ 20\d\d'
+IDS_AND_TIMES = r'[0-9a-f]{8}-[0-9a-f-]{27}|[0-9a-f]{64}|value="\w{64}"|\d\d:\d\d|\d+ \w+ 20\d\d'
 
 
 def running(workers, *, swapped=False, protocol=None):

@@ -71,11 +71,7 @@ services:
 
   worker:
     <<: *trialmon
-    command: [worker, --queues, looks, mail, pages]
-
-  designer:
-    <<: *trialmon
-    command: [worker, --queues, designs]
+    command: [worker]
 
   sweeper:
     <<: *trialmon

@@ -46,6 +46,12 @@ def _for_each(statement: str, tables: Iterable[str]) -> None:
             cursor.execute(statement.format(connection.ops.quote_name(table)))
 
 
+def _check_keys(when: str) -> None:
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute(f"SET CONSTRAINTS ALL {when}")
+
+
 def _drop_empty_tables() -> None:
     """A migrated installation that nobody has used counts as empty."""
     existing = set(connection.introspection.table_names())
@@ -62,6 +68,7 @@ def _drop_empty_tables() -> None:
 
 
 def _fill(archive: ZipFile, manifest: Manifest, models: Models) -> None:
+    _check_keys("DEFERRED")
     # A migration may have added rows, which the backup has as well.
     _for_each("DELETE FROM {}", models)
     for table, model in models.items():
@@ -71,6 +78,8 @@ def _fill(archive: ZipFile, manifest: Manifest, models: Models) -> None:
             except Error as error:
                 raise _rejected(error, f"a row of {table}") from None
     connection.check_constraints()
+    # PostgreSQL will not migrate a table that has checks outstanding.
+    _check_keys("IMMEDIATE")
     with connection.cursor() as cursor:
         for statement in connection.ops.sequence_reset_sql(no_style(), list(models.values())):
             cursor.execute(statement)

@@ -35,7 +35,7 @@ def fields_of(model: type[models.Model]) -> dict[str, Field]:
     return {each.column: each for each in fields if not each.generated}
 
 
-def _kind(field: Field) -> str:
+def kind_of(field: Field) -> str:
     while isinstance(field, models.ForeignKey):
         field = field.target_field
     return field.get_internal_type()
@@ -52,7 +52,7 @@ def _converted(row: Sequence[Any], converters: list[tuple[int, Convert]]) -> lis
 def dump(model: type[models.Model]) -> Iterator[bytes]:
     """Some lines at a time. Call it in a snapshot."""
     fields = list(fields_of(model).values())
-    kinds = [_kind(each) for each in fields]
+    kinds = [kind_of(each) for each in fields]
     encoders = [(at, CODES[kind][0]) for at, kind in enumerate(kinds) if kind in CODES]
     # JSON stays text, which keeps its numbers as written and its null apart from SQL's.
     columns = [
@@ -76,13 +76,13 @@ def load(model: type[models.Model], columns: list[str], lines: Iterable[bytes]) 
     connection, by_column = connections["default"], fields_of(model)
 
     def decoder(field: Field) -> Convert:
-        decode = CODES[_kind(field)][1]
-        if _kind(field) == "BinaryField":
+        decode = CODES[kind_of(field)][1]
+        if kind_of(field) == "BinaryField":
             return decode
         return lambda cell: field.get_db_prep_value(decode(cell), connection, prepared=True)
 
     fields = [by_column[each] for each in columns]
-    decoders = [(at, decoder(each)) for at, each in enumerate(fields) if _kind(each) in CODES]
+    decoders = [(at, decoder(each)) for at, each in enumerate(fields) if kind_of(each) in CODES]
     rows = (_converted(json.loads(line), decoders) for line in lines)
     quoted = connection.ops.quote_name
     target = f"{quoted(model._meta.db_table)} ({', '.join(map(quoted, columns))})"

@@ -46,11 +46,12 @@ def _news(before: list[str], now: list[str]) -> tuple[str, str]:
 def tell_administrators() -> None:
     """Once for each change, however many commands are watching."""
     told, silent = Silence.objects.get_or_create(pk=1)[0].parts, silent_parts()
-    if told.split() != silent:
+    changed = told.split() != silent
+    if changed:
         with transaction.atomic():
             if Silence.objects.filter(parts=told).update(parts=" ".join(silent)):
                 email_administrators(*_news(told.split(), silent))
-    if silent:
+    if silent or changed:
         # From this process, since the mail worker and the sweeper may both be among them.
         courier = Courier((Email, Q(to_administrator=True)))
         with courier.threads:

@@ -25,7 +25,8 @@ from .silence import silent_parts
 LATE_AFTER, RECENT = timedelta(minutes=10), timedelta(days=7)
 JOBS = {
     WEB: "Pages and the API",
-    "looks": "Looks and harm checks",
+    "data": "Finds the looks that are due",
+    "looks": "Analyses",
     "mail": "Email and webhooks",
     "pages": "Uploads and the editor",
     "designs": "Designs and simulations",

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
@@ -33,11 +34,11 @@ class Child:
     def is_running(self) -> bool:
         return self.process.poll() is None
 
-    def end(self) -> None:
+    def end(self, grace: float = 0) -> None:
         """Work that is cut short is leased, and so is taken up again."""
         with self.process:
             with suppress(subprocess.TimeoutExpired):
-                self.process.wait(GRACE_SECONDS)
+                self.process.wait(grace)
             with suppress(ProcessLookupError):
                 os.killpg(self.process.pid, signal.SIGKILL)
 
@@ -71,5 +72,6 @@ def supervise(children: Sequence[Child], goes_on: Callable[[], bool]) -> None:
     finally:
         for child in children:
             child.process.terminate()
+        deadline = time.monotonic() + GRACE_SECONDS
         for child in children:
-            child.end()
+            child.end(max(0, deadline - time.monotonic()))

@@ -1,6 +1,7 @@
 """A continuous endpoint (Lecoutre, sections 9 and 10)."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Annotated, Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from pydantic import Field
 from scipy.special import ndtri_exp
 
 from trialmon_analyses.inference import Alternative, Floats
+from trialmon_analyses.inference.best import QUICK_ERROR
 from trialmon_analyses.inference.best_mean import highest_of_normals, highest_of_students
 from trialmon_analyses.inference.covariance import Covariance
 from trialmon_analyses.inference.jzs import DEFAULT_SCALE, SCALE_LIMITS, log_bf_jzs
@@ -21,6 +23,18 @@ from trialmon_analyses.settings import Number, Settings
 from ..parameters import Parameter
 from .base import Model
 from .mean_parameters import MEAN_PARAMETERS, arm_means, continuous, effect_of, has_own_variances
+
+
+def _member(context: Context, shape: tuple[int, ...], index: tuple[int, ...]) -> Context:
+    """One trial of a batch of all the arms."""
+
+    def own(values: Any) -> Any:
+        return np.broadcast_to(values, shape)[index]
+
+    arms = [replace(x, **{k: own(v) for k, v in vars(x).items()}) for x in context.totals]
+    totals = {**context.cut.totals, context.question.endpoint_name: tuple(arms)}
+    active = tuple(own(context.cut.is_active(arm)) for arm in range(len(arms)))
+    return replace(context, cut=replace(context.cut, totals=totals, active=active))
 
 
 class Cauchy(Settings):
@@ -92,6 +106,20 @@ class Means(Model):
             yield Problem("plugin", "Adjusted means are ranked only under the default prior.")
 
     def best(self, context: Context, thresholds: Sequence[Sequence[float]]) -> Floats:
+        best = self._best(context)
+        if best.ndim == 1:
+            return best
+        # Recompute alone wherever a batch could decide otherwise than a live look.
+        close = np.zeros(best.shape[:-1], bool)
+        for arm, own in enumerate(thresholds):
+            for threshold in own:
+                margin = min(QUICK_ERROR, min(threshold, 1 - threshold) / 10)
+                close |= np.abs(best[..., arm] - threshold) < margin
+        for index in map(tuple, np.argwhere(close)):
+            best[index] = self._best(_member(context, close.shape, index))
+        return best
+
+    def _best(self, context: Context) -> Floats:
         arms, sign = context.totals, self.direction
         active = [context.cut.is_active(arm) for arm in range(len(arms))]
         if continuous(self.question).baseline:

@@ -11,6 +11,7 @@ from trialmon_analyses.monitoring.sentences import describe_place, lost_policy
 from trialmon_analyses.phrasing import capitalised, listed, spoken
 
 from .models import Look
+from .releases import changed_releases
 
 ADVICE = {
     Signal.SUCCESS: "The advice is to stop for success.",
@@ -63,6 +64,7 @@ def telling_reasons(look: Look) -> list[Reason]:
 
 def notes(look: Look) -> Iterator[str]:
     """What a reader must know to weigh the look."""
+    yield from changed_releases(look)
     yield from describe_place(look.protocol, look.place)
     if look.replay:
         yield "This is the replay of a finished trial, which goes on past any signal."

@@ -101,11 +101,14 @@ def test_the_code_follows_the_key_and_not_the_order_of_the_arms():
         ("12 new outcomes on new.", "12 new outcomes on Arm A."),
         ("More bleeding on the new arm than on Placebo", "More bleeding on Arm A than on Arm B"),
         ("Dropped since: new and 1.", "Dropped since: Arm A and Arm C."),
+        ("none", "none"),
+        ("More deaths on none.", "More deaths on Arm D."),
         ("Held on 1 May, for 1.5 hours", "Held on 1 May, for 1.5 hours"),
     ],
 )
 def test_written_text_is_coded_only_where_it_names_an_arm(text, expected):
-    assert Coding({"new": "Arm A", "placebo": "Arm B", "1": "Arm C"}).told(text) == expected
+    codes = {"new": "Arm A", "placebo": "Arm B", "1": "Arm C", "none": "Arm D"}
+    assert Coding(codes).told(text) == expected
 
 
 def test_bad_options_are_refused_and_nothing_is_written(write, tmp_path):

@@ -32,6 +32,7 @@ UNCODABLE = "This analysis cannot be shown with the arms coded. See the report w
 UNPRINTED = {"kind", "style", "scale", "colour", "signal"}
 #: Names that reports use as ordinary words too.
 ORDINARY = {"new", "old", "test", "standard", "control", "treatment", "active", "high", "low"}
+ORDINARY |= {"none", "no", "yes", "both", "one", "two", "first", "second", "early", "late"}
 
 
 def reworded(part: T, change: Callable[[str], str]) -> T:
@@ -210,8 +211,6 @@ class Coding:
             lead: str = found.groupdict().get("lead", "")
             return lead.removesuffix("the ") + self.codes[next(arms)]
 
-        if text in self.codes and not text.isdigit():
-            return self.codes[text]
         text = self._listed.sub(lambda arms: _pattern(self.codes).sub(code, arms[0]), text)
         return self._plain.sub(code, self._in_context.sub(code, text))
 

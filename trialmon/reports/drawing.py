@@ -137,8 +137,8 @@ class Drawing:
         self.pen.line([[(self.left, self.bottom), (self.right, self.bottom)]], edge)
         middle = (self.left + self.right) / 2
         self._label(self.x.axis["title"]["text"], middle, self.bottom + 32, "center")
-        at = self.title_width / 2, (TOP + self.bottom) / 2
-        self._label(self.y.axis["title"]["text"], *at, "upright", 3 * self.bottom)
+        x, y = self.title_width / 2, (TOP + self.bottom) / 2
+        self._label(self.y.axis["title"]["text"], x, y, "upright", 3 * self.bottom)
 
     def _shape(self, pen: Pen, shape: Spec) -> None:
         if shape["type"] == "line":

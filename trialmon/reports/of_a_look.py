@@ -33,8 +33,8 @@ MARKING = "CONFIDENTIAL · Closed results, not for the sponsor or the sites"
 SHARED = "CONFIDENTIAL · Interim results by arm"
 CODED = (
     "The arms are coded, and are listed in the order of their codes. The code hides their names,"
-    " not their parts: a reader who knows the protocol can often tell which arm is which from the"
-    " direction of a comparison or a rule, or from an arm's size. Treat this report as unblinding."
+    " not their parts: the wording of a comparison or a rule tells which arm is the control, and"
+    " an arm's size may tell more. Treat this report as unblinding."
 )
 
 
@@ -255,9 +255,8 @@ def _in_code(source: Source, coding: Coding) -> Source:
         source,
         look=replace(look, protocol=titled),
         history=list(coding.history(source.history)),
-        provenance=[(name, coding.hidden(value)) for name, value in source.provenance],
         notices=list(map(coding.hidden, source.notices)),
-        notes=list(map(coding.hidden, source.notes)),
+        notes=list(map(coding.told, source.notes)),
         remarks=list(map(coding.told, source.remarks)),
         front=reworded(list(source.front), lambda text: meanings.get(text) or coding.told(text)),
         design=(),

@@ -7,6 +7,7 @@ from scipy import stats
 from tests.protocols import alternating, as_csv, edited, example, one_arm, treated
 from tests.server.cast import Cast
 from tests.server.test_drops import AHEAD, at_first_look
+from tests.server.test_follow_up import FIRST, PROTOCOL, export
 from trialmon.editor.amending import amend_protocol
 from trialmon.ledger.actions import enter_totals
 from trialmon.looks import changes
@@ -115,6 +116,18 @@ def test_totals(workers):
     text, tables = told(cast)
     assert "1 falling count and 1 changed total" in text
     assert ["Response: outcomes known", "10", "20", "+10"] in tables["The data, over all arms"]
+
+
+def test_follow_up_is_counted_in_events_and_is_no_correction(workers):
+    cast = Cast.of(PROTOCOL)
+    cast.upload(export(FIRST))
+    workers()
+    cast.upload(export(["10,1", "25,1", "60,1", "70,0"]), reason="A date was wrong")
+    unplanned_look(member=cast.member(), reason="Asked for")
+    workers()
+    text, tables = told(cast)
+    assert ["Y: events", "2", "3", "+1"] in tables["The data, over all arms"]
+    assert "Corrected since: 1 changed y outcome." in text
 
 
 def test_a_replay(workers):

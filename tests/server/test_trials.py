@@ -53,13 +53,13 @@ def test_pause_resume_and_stop_take_a_reason_and_a_stop_is_for_good():
 
 def test_a_new_member_chooses_a_password_through_an_emailed_link(workers):
     cast, client = Cast.of(one_arm()), Client()
-    add_member(member=cast.member(), email="Chair@Example.org", role="committee")
+    add_member(member=cast.member(), email="New@Example.org", role="committee")
     workers()
     link = re.search(r"/password/\S+", mail.outbox[-1].body)[0]
     form = client.get(link).url
     client.post(form, dict.fromkeys(["new_password1", "new_password2"], "seven green bottles"))
     signed_in = Client().post(
-        "/sign-in/", {"username": "CHAIR@example.org", "password": "seven green bottles"}
+        "/sign-in/", {"username": "NEW@example.org", "password": "seven green bottles"}
     )
     assert signed_in.url == "/"
     assert client.get(cast.url("dashboard")).status_code == 200

@@ -13,11 +13,10 @@ from .models import Course
 from .reading import Reading
 from .reviewing import MAX_MINUTES_MB, MAX_TEXT
 
-EFFECTS = {
+EFFECTS: dict[str | None, str] = {
     "resume": "reopens enrolment",
     "pause": "closes enrolment for now",
     "stop": "closes enrolment for good",
-    None: "changes nothing by itself",
 }
 
 
@@ -131,6 +130,8 @@ class DecisionForm(forms.Form):
     def offer(self, trial: Trial) -> None:
         _shown_again(self, seen=trial.state)
         courses = [Course.STOP] if trial.state == Trial.State.STOPPED else list(Course)
+        stays = f"the trial stays {trial.state}"
         self.fields["course"].widget.choices = [
-            (each.value, f"{each.label}: {EFFECTS[change_for(trial, each)]}") for each in courses
+            (each.value, f"{each.label}: {EFFECTS.get(change_for(trial, each), stays)}")
+            for each in courses
         ]

@@ -62,7 +62,7 @@ def _cautions(member: Member, review: Review) -> Iterator[Caution]:
     look, looks = review.look, looks_for(member)
     # A rule that goes on firing gives a new check at every change, so the first stands for all.
     newer = looks.filter(Q(id__gt=look.pk) | Q(batch__gt=look.batch) | Q(finished_at__gt=review.at))
-    if harm := newer.standing().filter(signal=Signal.HARM).first():
+    if harm := newer.filter(signal=Signal.HARM, superseded_by=None).first():
         text = f"There is a newer harm signal, which this report does not have: {_named(harm)}."
         yield Caution(text, harm.get_absolute_url(), is_harm=True)
     if again := looks.filter(supersedes=look).first():
@@ -73,7 +73,7 @@ def _cautions(member: Member, review: Review) -> Iterator[Caution]:
     beyond = Q(index__gt=look.index)
     if look.kind != "planned":
         beyond |= Q(index=look.index, id__gt=look.pk)
-    if later := looks.standing().filter(beyond, kind="planned").last():
+    if later := looks.filter(beyond, kind="planned", superseded_by=None).last():
         yield Caution(f"A later look has been held: {_named(later)}.", later.get_absolute_url())
     for other in reviews_for(member).filter(recommendation__at__gt=review.at).exclude(pk=review.pk):
         text = f"Since this release, the committee has recommended to {other.recommendation}"

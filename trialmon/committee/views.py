@@ -24,7 +24,7 @@ from .report import report_for
 
 def _to_release(member: Member) -> list[Look]:
     """The latest look, and the latest harm signal, unless the committee has had them."""
-    finished = looks_for(member).standing().exclude(finished_at=None)
+    finished = looks_for(member).filter(superseded_by=None).exclude(finished_at=None)
     latest = [finished.filter(signal=Signal.HARM), finished.exclude(kind="harm_check")]
     had = set(reviews_for(member).filter(withdrawal=None).values_list("look", flat=True))
     looks = dict.fromkeys(each.last() for each in latest)

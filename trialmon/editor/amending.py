@@ -7,7 +7,7 @@ from django.db import transaction
 from trialmon.access.roles import Permission
 from trialmon.alerts.raising import Message, alert
 from trialmon.ledger.reading import Ledger
-from trialmon.looks.gate import QUIET
+from trialmon.looks.models import QUIET
 from trialmon.looks.watching import check_afresh, check_for_looks, latest_planned, settle
 from trialmon.trials.actions import FORESEEABLE, protocol_amended, put_in_force
 from trialmon.trials.history import given_reason, log

@@ -162,6 +162,8 @@ def _moved(member: Member, since: Look, look: Look) -> Iterator[list[str]]:
             "not computed" if each is None else metric.show(each, thresholds)
             for each in (then, now)
         ]
+        # A narrow column must not part "> 0.9999".
+        shown = [each.replace("> ", ">\N{NBSP}").replace("< ", "<\N{NBSP}") for each in shown]
         change = ""
         if then is not None and now is not None:
             side = side_of(now, then) if shown[0] != shown[1] else 0

@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
+from django.conf import settings
 
 from tests.services import Postgres, Redis
 
@@ -59,14 +60,23 @@ def redis_url():
         yield server.url
 
 
+def on_the_real_stack():
+    return settings.SETTINGS_MODULE == "tests.stack.settings"
+
+
+@pytest.fixture(scope="module")
+def stack_settings(request):
+    """The variables that put a real server on the stack that this run is of."""
+    names = ("database_url", "redis_url") if on_the_real_stack() else ()
+    return {name.upper(): request.getfixturevalue(name) for name in names}
+
+
 @pytest.fixture(scope="session")
 def django_db_modify_db_settings(request):
-    """Starts PostgreSQL and Redis, if Django's settings are tests.stack.settings."""
-    from django.conf import settings
-
+    """pytest-django asks for this before it makes its database."""
     from trialmon.background.celery import app
 
-    if settings.SETTINGS_MODULE != "tests.stack.settings":
+    if not on_the_real_stack():
         yield
         return
     settings.DATABASES["default"]["PORT"] = request.getfixturevalue("postgres").port

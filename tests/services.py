@@ -10,6 +10,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import psycopg
 import redis
 
@@ -28,6 +29,20 @@ def until(condition, what, seconds=180):
             raise TimeoutError(f"Waited {seconds} s for {what}.")
         time.sleep(0.05)
     return value
+
+
+def family(pid):
+    """A process and all its descendants, parents first."""
+    with suppress(psutil.NoSuchProcess):
+        head = psutil.Process(pid)
+        return [head, *head.children(recursive=True)]
+    return []
+
+
+def is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
 
 
 class Postgres:
@@ -51,8 +66,7 @@ class Postgres:
         return self
 
     def __exit__(self, *_):
-        with suppress(subprocess.CalledProcessError):
-            self.crash()
+        self.crash()
         shutil.rmtree(self.folder)
 
     def _run(self, program, *arguments):
@@ -63,11 +77,20 @@ class Postgres:
 
     def start(self):
         options = f"-p {self.port} -h 127.0.0.1 -k {self.folder} -c fsync={self._fsync}"
-        self._run("pg_ctl", "start", "--log=log", "-o", options)
+        self._run("pg_ctl", "start", "--timeout=180", "--log=log", "-o", options)
+        self.pid = int((self.folder / "data/postmaster.pid").read_text().split()[0])
 
     def crash(self):
         """No checkpoint is written, so the next start recovers from the log."""
-        self._run("pg_ctl", "stop", "--mode=immediate")
+        processes = family(self.pid)
+        with suppress(subprocess.CalledProcessError):  # it has stopped by itself
+            self._run("pg_ctl", "stop", "--mode=immediate")
+        until(lambda: not any(map(is_alive, processes)), "PostgreSQL to stop")
+
+    def fill_its_disk(self):
+        """Every write to a file fails until it is started afresh."""
+        for each in family(self.pid):
+            subprocess.run(["prlimit", f"--pid={each.pid}", "--fsize=0"], user=self._user)
 
     def url(self, database="postgres"):
         return f"postgres://trialmon@127.0.0.1:{self.port}/{database}"

@@ -16,8 +16,8 @@ MANUAL = Path(__file__).parents[2] / "docs/api.md"
 
 
 @pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    with demo_server(tmp_path_factory.mktemp("api")) as running:
+def server(tmp_path_factory, stack_settings):
+    with demo_server(tmp_path_factory.mktemp("api"), **stack_settings) as running:
         yield running
     assert "Traceback" not in (running.folder / "server.log").read_text()
 

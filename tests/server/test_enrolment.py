@@ -152,10 +152,9 @@ def test_the_desk_agrees_with_the_ledger_whatever_happens(
     assert sum(draws(cast)[-1]["standing"]["at_look"]["good"]) > 0
 
 
+@pytest.mark.sqlite
 def test_an_assignment_reads_no_more_rows_in_a_large_trial():
     """SQLite counts the steps of its virtual machine, which no noise can change."""
-    if connection.vendor != "sqlite":
-        pytest.skip("the count is SQLite's")
     cast = trial_of(URN, looks="at = [9000]\nmax_enrolled = 9000")
 
     def steps(name):

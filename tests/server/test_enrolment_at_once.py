@@ -1,14 +1,24 @@
-import sqlite3
-from contextlib import closing
-
 from tests.enrolling import URN, Visitor, enrol_at_once, protocol, verify
+from tests.installation import sql
 from tests.live_server import demo_server
 
 SIZE = 200
+ALTERING = {
+    "sqlite": [
+        "DROP TRIGGER enrolment_assignment_no_update",
+        "UPDATE enrolment_assignment SET drawn ="
+        " json_set(drawn, '$.arm', 1 - json_extract(drawn, '$.arm')) WHERE number = 123",
+    ],
+    "postgresql": [
+        "ALTER TABLE enrolment_assignment DISABLE TRIGGER USER",
+        "UPDATE enrolment_assignment SET drawn ="
+        " jsonb_set(drawn, '{arm}', to_jsonb(1 - (drawn -> 'arm')::int)) WHERE number = 123",
+    ],
+}
 
 
-def test_sixteen_clients_enrol_at_once_and_an_altered_assignment_is_found(tmp_path):
-    with demo_server(tmp_path) as server:
+def test_sixteen_clients_enrol_at_once_and_an_altered_assignment_is_found(tmp_path, stack_settings):
+    with demo_server(tmp_path, **stack_settings) as server:
         text = protocol(URN, [50, 100, 400], ["alpha", "omega"])
         trial, site = Visitor(server, "statistician").open_trial(text), Visitor(server, "site")
         kits = enrol_at_once(site, trial, SIZE)
@@ -20,14 +30,10 @@ def test_sixteen_clients_enrol_at_once_and_an_altered_assignment_is_found(tmp_pa
         assert "90 assignments verified." in passed.stdout
     assert "Traceback" not in (tmp_path / "server.log").read_text()
 
-    with closing(sqlite3.connect(tmp_path / "data/trialmon.sqlite3")) as database, database:
-        outcomes = "SELECT count(*) FROM ledger_outcome WHERE endpoint = 'response'"
-        assert database.execute(outcomes).fetchone() == (SIZE - 16,)
-        database.execute("DROP TRIGGER enrolment_assignment_no_update")
-        database.execute(
-            "UPDATE enrolment_assignment SET drawn ="
-            " json_set(drawn, '$.arm', 1 - json_extract(drawn, '$.arm')) WHERE number = 123"
-        )
+    outcomes = "SELECT count(*) FROM ledger_outcome WHERE endpoint = 'response'"
+    assert sql(server.environment, outcomes) == [SIZE - 16]
+    for statement in ALTERING["postgresql" if stack_settings else "sqlite"]:
+        sql(server.environment, statement)
     failed = verify(server, trial.split("/")[2])
     assert failed.returncode == 1
     assert "assignment 123: The stored arm is not what the protocol gives." in failed.stdout

@@ -7,7 +7,7 @@ import time_machine
 from django import forms
 from django.test import Client
 
-from tests.protocols import one_arm
+from tests.protocols import one_arm, treated
 from tests.server.accounts import (
     EMAIL,
     PASSWORD,
@@ -156,3 +156,15 @@ def test_a_trial_that_requires_it_is_shut_to_pages_and_tokens_without_it(workers
     cast.client().post(cast.url("require-second-factor"), {"required": "no"})
     ok(early.get())
     assert "committee@example.org was reset by" in cast.page("history", role="sponsor")
+
+
+def test_no_list_shows_a_signal_of_a_trial_that_is_shut(workers):
+    cast = Cast.of(one_arm())
+    cast.upload(treated("1" * 10))
+    workers()
+    client, lists = cast.client("committee"), ["/", "/alerts/"]
+    assert all("Look 1" in client.get(path).text for path in lists)
+    give_second_factor(cast.member().user)
+    require_second_factor(member=cast.member(), required=True)
+    assert [path for path in lists if "Look 1" in client.get(path).text] == []
+    assert "requires a second factor" in client.get("/").text

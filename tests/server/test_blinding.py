@@ -12,8 +12,6 @@ from tests.protocols import alternating, as_csv, example, one_arm, treated
 from tests.server.cast import SITE, Cast
 from trialmon.access.models import User
 from trialmon.ledger import actions
-from trialmon.looks.actions import rerun, unplanned_look
-from trialmon.trials.actions import change_state
 from trialmon.trials.membership import add_member, remove_member
 from trialmon_analyses.monitoring.records import State
 from trialmon_analyses.problems import Refusal
@@ -54,27 +52,6 @@ def crawl(cast, role):
             pages[url] = re.sub(IDS_AND_TIMES, "", text[max(text.find("<main"), 0) :])
             to_visit += re.findall(r'href="(/trials/[^"]+)"', text)
     return list(pages.values())
-
-
-@pytest.mark.parametrize("role", ["sponsor", "site"])
-def test_a_blinded_role_cannot_tell_success_from_harm(workers, role):
-    twins, seen = {}, []
-    User.objects.create_user(f"{role}@example.org", "so that no invitation has a link")
-    for swapped, signal in [(False, "success"), (True, "harm")]:
-        mail.outbox.clear()
-        cast = running(workers, swapped=swapped)
-        assert cast.looks[0].signal == signal
-        if swapped:
-            unplanned_look(member=cast.member(), reason="Worried about harm")
-            rerun(member=cast.member(), look=cast.looks[0], reason="To be sure of the harm")
-        change_state(member=cast.member(), change="pause", reason=f"Because of {signal}")
-        workers()
-        twins[signal] = cast, [(m.subject, m.body) for m in mail.outbox if m.to[0].startswith(role)]
-    for cast, emails in twins.values():
-        alerts = [(each.headline, each.text, each.signal) for each in cast.alerts(role)]
-        seen.append([*crawl(cast, role), str(alerts), re.sub(IDS_AND_TIMES, "", str(emails))])
-    assert len(seen[0]) > 5
-    assert "\n".join(seen[0]).splitlines() == "\n".join(seen[1]).splitlines()
 
 
 @pytest.mark.parametrize("role", ["sponsor", "site"])

@@ -246,3 +246,20 @@ def test_a_decision_changes_the_state(cast, before, course, after):
     assert cast.trial.state == after
     with pytest.raises(Refusal, match="already been recorded"):
         decide(cast, signed, course, reason="Another")
+
+
+def test_what_waits_stays_on_the_home_page_until_it_is_done(workers):
+    def waiting():
+        roles = ("committee", "chair", "sponsor", "site")
+        return [role for role in roles if "waits for you" in cast.client(role).get("/").text]
+
+    cast = looked(workers)
+    assert waiting() == []
+    review = release(cast)
+    for role in ("committee", "chair"):
+        cast.client(role).post("/alerts/read/")
+    assert waiting() == ["committee", "chair"]
+    signed = sign(cast, review)
+    assert waiting() == ["sponsor"]
+    decide(cast, signed, "continue")
+    assert waiting() == []

@@ -82,7 +82,9 @@ class Timeline:
             each
             for each in finding.declared
             if each.kind != "region"
-            and (each.charted or (each.name in self._ruled and not regions))
+            and (
+                each.charted or (each.name in self._ruled and each.kind != "number" and not regions)
+            )
         ]
         for kind in ("probability", "log10_bayes_factor"):
             if metrics := [each for each in shown if each.kind == kind]:

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from trialmon.looks.gate import Progress, held_looks
-from trialmon.trials.models import Trial
+from trialmon.looks.gate import Progress, held_for
+from trialmon.trials.models import Member, Trial
 from trialmon_analyses.monitoring.endpoints import Followed
 from trialmon_analyses.phrasing import as_written, counted
 
@@ -53,8 +53,9 @@ def _figures(trial: Trial, progress: Progress) -> dict[str, int]:
     return {"Enrolled": progress.enrolled, known: progress.known, pending: progress.pending}
 
 
-def track(trial: Trial, progress: Progress) -> Track:
-    looks, held = trial.protocol.looks, held_looks(trial)
+def track(member: Member, progress: Progress) -> Track:
+    trial = member.trial
+    looks, held = trial.protocol.looks, held_for(member)
     upcoming = max(held, default=-1) + 1
     next_look = "The final look has been held."
     if upcoming <= looks.last:

@@ -16,7 +16,7 @@ from trialmon_analyses.monitoring.sentences import totals_tables
 from . import actions
 from .changes import changes_since
 from .forms import ReasonForm
-from .gate import findings_for, held_looks, looks_for
+from .gate import findings_for, held_for, looks_for
 
 
 @trial_page(Permission.SEE_RESULTS)
@@ -54,7 +54,7 @@ def looks(request: HttpRequest, member: Member) -> HttpResponse:
         "looks": Paginator(everything, 50).get_page(request.GET.get("page")),
         "row_order_note": ROW_ORDER_NOTE * everything.filter(replay=True, day=None).exists(),
         "forms": forms,
-        "final_held": member.trial.protocol.looks.last in held_looks(member.trial),
+        "final_held": member.trial.protocol.looks.last in held_for(member),
         "nearly_complete": f"{NEARLY_COMPLETE:.0%}",
     }
     return page(request, member, "looks/looks.html", **context)

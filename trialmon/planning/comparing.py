@@ -17,7 +17,7 @@ def designs_for(member: Member) -> dict[str, Design]:
     """This trial's versions, newest first, and then the protocol of each other trial of theirs."""
     versions = member.trial.versions.order_by("-number")
     designs = [Design(str(version).capitalize(), version, member) for version in versions]
-    others = Member.objects.current().filter(user=member.user).exclude(pk=member.pk)
+    others = Member.objects.open_to(member.user).exclude(pk=member.pk)
     for other in others.order_by("id"):
         name = title = str(other.trial)
         taken, copies = {each.name for each in designs}, 1

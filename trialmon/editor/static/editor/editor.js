@@ -1,7 +1,7 @@
 // Sends the form at each change, and fits the page to the server's answer without a reload.
 // The server does all the editing, so the page also works with no script, by Enter.
 
-import { drawCharts } from "../ui/trialmon.js";
+import { UNASKED, drawCharts } from "../ui/trialmon.js";
 
 const PAUSE_MS = 450;
 const form = document.getElementById("editor");
@@ -124,7 +124,7 @@ async function followErrorRates() {
   for (;;) {
     await new Promise((resume) => setTimeout(resume, 300));
     const address = byId("error-rates").dataset.awaits;
-    const response = address && (await fetch(address).catch(() => null));
+    const response = address && (await fetch(address, { headers: UNASKED }).catch(() => null));
     const fresh = response?.ok && parsed(await response.text()).getElementById("error-rates");
     if (byId("error-rates").dataset.awaits !== address) continue;
     if (fresh) fit(byId("error-rates"), fresh);

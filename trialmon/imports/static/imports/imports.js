@@ -1,5 +1,7 @@
 // Asks the questions that an answer raises, and follows a worker's progress.
 
+import { UNASKED } from "../ui/trialmon.js";
+
 async function reask(form) {
   const body = new FormData(form);
   body.set("refresh", "");
@@ -19,7 +21,7 @@ async function follow(card) {
   for (let pause = 100; ; pause = Math.min(pause * 1.2, 2000)) {
     await new Promise((resume) => setTimeout(resume, pause));
     // The server may be restarting; the next round tries again.
-    const response = await fetch(card.dataset.upload).catch(() => null);
+    const response = await fetch(card.dataset.upload, { headers: UNASKED }).catch(() => null);
     if (!response) continue;
     const { at_work, doing, share } = await response.json().catch(() => ({}));
     if (!at_work) return location.replace(location.href);

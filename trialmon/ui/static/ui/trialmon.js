@@ -2,7 +2,7 @@
 // once its reader is signed out.
 
 // What a page asks for by itself does not keep its reader signed in.
-const UNASKED = { "Trialmon-Refresh": "1" };
+export const UNASKED = { "Trialmon-Refresh": "1" };
 
 // Plotly's toolbar has a button that uploads the chart to Plotly's cloud.
 const CONFIG = { responsive: true, displayModeBar: false, showSendToCloud: false };

@@ -1,0 +1,3 @@
+from tests.server.conftest import workers
+
+__all__ = ["workers"]

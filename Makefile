@@ -2,7 +2,7 @@ BIN := .venv/bin
 PORT ?= 8000
 PYTEST = OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses=2 --dist=loadfile $(PYTEST_OPTIONS)
 
-.PHONY: demo test test-stack lint bench
+.PHONY: demo test test-stack lint bench soak
 
 demo: .venv/installed
 	$(BIN)/trialmon serve --demo --port $(PORT)
@@ -13,7 +13,7 @@ test: lint
 # Tests with real processes, then the server's tests again on PostgreSQL and Redis.
 test-stack: .venv/installed-dev
 	$(PYTEST) -m stack
-	$(PYTEST) -m 'not stack' --ds=tests.stack.settings $(wildcard tests/server tests/firewall)
+	$(PYTEST) -m 'not stack and not sqlite' --ds=tests.stack.settings tests/server tests/firewall
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check
@@ -23,6 +23,9 @@ lint: .venv/installed-dev
 
 bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks $(AREAS)
+
+soak: .venv/installed-dev
+	$(BIN)/python -m benchmarks.soak $(SOAK_OPTIONS)
 
 $(BIN)/pip:
 	python3 -c 'import sys; sys.exit(sys.version_info < (3, 11) and "trialmon needs Python 3.11 or later")'

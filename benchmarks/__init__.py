@@ -1,5 +1,5 @@
 """Benchmarks: `python -m benchmarks [AREA ...]`.
 
 Each module here is an area, and has a function `rows()` that yields `timing.Row`s. The exceptions
-are `timing` and helpers whose names start with an underscore.
+are `soak`, which runs by itself, `timing`, and helpers whose names start with an underscore.
 """

@@ -14,7 +14,7 @@ from .timing import HEADERS, QUOTED_NOTE
 
 def main() -> None:
     found = pkgutil.iter_modules([str(Path(__file__).parent)])
-    names = sorted(module.name for module in found if module.name != "timing")
+    names = sorted(module.name for module in found if module.name not in {"soak", "timing"})
     names = [name for name in names if not name.startswith("_")]
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("areas", nargs="*", help=f"any of: {', '.join(names)} (default: all)")

@@ -1,8 +1,10 @@
 """An outside plugin that gives the observed share, or misbehaves on exactly seven outcomes."""
 
+import ctypes
 import os
 
 import numpy as np
+from gate import pass_through
 
 from trialmon_analyses.monitoring import Analysis, Estimate, Metric, Sentence
 
@@ -23,6 +25,14 @@ class Wayward(Analysis):
         fault = self.fault if np.all(arm.known == 7) else ""
         while fault == "hang":
             pass
+        while fault == "hang in C":
+            ctypes.PyDLL(None).pause()  # keeps Python's lock, so that no other thread runs
+        if fault == "wait":
+            pass_through("plugin")
+        if fault == "segfault":
+            ctypes.string_at(0)
+        if fault == "greed":
+            np.empty(3 * 2**30, np.uint8)
         if fault == "raise":
             raise ZeroDivisionError("no luck")
         if fault == "crash":

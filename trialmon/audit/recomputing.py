@@ -23,7 +23,8 @@ def _causes(look: Look, ledger: Ledger) -> Iterator[str]:
     # An analysis that failed then gave no number, and so has none to check.
     failures = {each.analysis: each for each in look.findings if each.failure and not each.values}
     findings = [
-        failures.get(name) or find(protocol, name, cut, place) for name in place.analyses(protocol)
+        failures.get(name) or find(protocol, name, cut, place, explained=False)
+        for name in place.analyses(protocol)
     ]
     again = monitoring.Look(
         protocol, cut, place, findings, conclude(protocol, cut, place, findings)

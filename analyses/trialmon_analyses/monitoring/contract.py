@@ -174,6 +174,9 @@ class Analysis(Settings):
     needs: ClassVar[Literal["totals", "history", "rows"]] = "totals"
     #: A `comparison` is run once for each arm against the control.
     scope: ClassVar[Literal["comparison", "all_arms"]] = "comparison"
+    #: Whether it reads other endpoints or tries the rules. If so, no view of safety shows it.
+    #: If not, on an endpoint of safety it is given no efficacy.
+    reads_whole_trial: ClassVar[bool] = False
 
     @classmethod
     def choices(cls, question: Question) -> Menus:

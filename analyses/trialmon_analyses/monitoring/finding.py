@@ -18,7 +18,8 @@ from .contract import ANALYSES, Estimate, Metric
 from .cut import Cut
 from .endpoints import Categorical
 from .protocol import AT_ONCE, Protocol
-from .schedule import Place
+from .schedule import Place, is_of_safety
+from .withholding import safety_cut
 
 
 class Finding(Part):
@@ -57,12 +58,8 @@ class Finding(Part):
         }
 
 
-def _plugin_name(protocol: Protocol, analysis: str) -> str:
-    return protocol.analyses[analysis.removesuffix(AT_ONCE)].plugin
-
-
 def failed(protocol: Protocol, analysis: str, why: str) -> Finding:
-    plugin = _plugin_name(protocol, analysis)
+    plugin = protocol.plugin_of(analysis)
     failure = f'The plugin "{plugin}" failed in the analysis "{analysis}": {why.rstrip(".")}.'
     return Finding(analysis=analysis, plugin=plugin, failure=failure)
 
@@ -73,16 +70,25 @@ def why_it_failed(error: Exception) -> str:
     return str(error) if isinstance(error, TimeoutError) else f"{type(error).__name__}: {error}"
 
 
-def find(protocol: Protocol, analysis: str, cut: Cut, place: Place) -> Finding:
-    """Run an analysis under the time limit. A failure is recorded in the finding, not raised."""
+def find(
+    protocol: Protocol, analysis: str, cut: Cut, place: Place, *, explained: bool = True
+) -> Finding:
+    """Run an analysis under the time limit. A failure is recorded in the finding, not raised.
+
+    Unless `explained`, it has the same numbers, but no blocks and no path.
+    """
     # From the data alone, so that the same cut always gives the same simulation.
     totals = json.dumps(cut.as_json()["totals"], sort_keys=True).encode()
     seed = int.from_bytes(hashlib.sha256(totals).digest()[:8])
     try:
         bound = bind(protocol, analysis)
+        if is_of_safety(protocol, analysis):
+            cut = safety_cut(protocol, cut)
         finding = in_time(lambda: _measured(bound, cut, place, seed))
     except Exception as error:
         return failed(protocol, analysis, why_it_failed(error))
+    if not explained:
+        return finding
     try:
         return in_time(lambda: _explained(finding, bound, cut, place, seed))
     except Exception as error:
@@ -103,7 +109,7 @@ def _measured(bound: BoundAnalysis, cut: Cut, place: Place, seed: int) -> Findin
         if bound.declared[name].kind in {"region", "probability"} and (value < 0 or value > 1):
             raise ValueError(f"{name} is {value}, which is no probability")
     errors = {name: np.asarray(each.error, float).item() for name, each in estimates.items()}
-    plugin = _plugin_name(bound.protocol, bound.name)
+    plugin = bound.protocol.plugin_of(bound.name)
     return Finding(
         analysis=bound.name,
         plugin=plugin,

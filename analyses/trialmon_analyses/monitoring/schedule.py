@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import date
 from typing import Literal
 
+from ..problems import Refusal
 from .cut import Cut
 from .protocol import Planned, Protocol
 
@@ -35,7 +36,11 @@ class Place:
 
     def analyses(self, protocol: Protocol) -> tuple[str, ...]:
         if self.kind == "harm_check":
-            return protocol.check_analyses
+            return tuple(
+                name
+                for name in protocol.check_analyses
+                if name in protocol.harm_analyses or not _reads_whole_trial(protocol, name)
+            )
         return safety_analyses(protocol) if self.safety_only else protocol.look_analyses
 
 
@@ -57,10 +62,22 @@ def safety_endpoints(protocol: Protocol) -> tuple[str, ...]:
     )
 
 
+def _reads_whole_trial(protocol: Protocol, analysis: str) -> bool:
+    """A plugin that cannot be loaded to say is taken to."""
+    from .contract import ANALYSES  # plugins are given a place, so it imports this module
+
+    try:
+        return ANALYSES.load(protocol.plugin_of(analysis)).reads_whole_trial
+    except Refusal:
+        return True
+
+
 def is_of_safety(protocol: Protocol, analysis: str) -> bool:
     """Whether an analysis may be shown where efficacy may not."""
+    if protocol.endpoint_name(analysis) not in safety_endpoints(protocol):
+        return False
     read = _analyses_read(protocol, by_harm=False) - _analyses_read(protocol, by_harm=True)
-    return protocol.endpoint_name(analysis) in safety_endpoints(protocol) and analysis not in read
+    return analysis not in read and not _reads_whole_trial(protocol, analysis)
 
 
 def safety_analyses(protocol: Protocol) -> tuple[str, ...]:

@@ -67,6 +67,7 @@ def _under(question: Question, prior: Written) -> Protocol:
 class Fragility(Analysis):
     title = "How fragile is this signal?"
     endpoint_types = tuple(TYPES)
+    reads_whole_trial = True
 
     sceptical: Written | None = Field(
         default=None,

@@ -149,6 +149,9 @@ class Protocol(Settings):
     def today(self) -> date:
         return datetime.now(ZoneInfo(self.timezone)).date()
 
+    def plugin_of(self, analysis: str) -> str:
+        return self.analyses[analysis.removesuffix(AT_ONCE)].plugin
+
     def endpoint_name(self, analysis: str) -> str:
         return self.analyses[analysis.removesuffix(AT_ONCE)].endpoint or self.primary
 

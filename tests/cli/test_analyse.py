@@ -32,7 +32,8 @@ def test_the_indomethacin_trial(run, trial_data):
 def test_the_report_names_the_signal_and_the_policy_for_the_lost(run):
     status, output, _ = run(one_arm(endpoint='lost = "worst"'), treated("1" * 19 + "x"))
     assert status == 0
-    assert "Look 2, at 20 outcomes: SUCCESS" in output
+    assert "Look 2, at 20 outcomes: Success" in output
+    assert "The advice is to stop for success." in output
     assert "count as having the worst outcome" in output
 
 

@@ -19,6 +19,7 @@ from trialmon_analyses.monitoring import (
     read_protocol,
     replay_looks,
 )
+from trialmon_analyses.monitoring.advice import advice, headline
 from trialmon_analyses.monitoring.analyses import thresholds_of
 from trialmon_analyses.monitoring.records import Records
 from trialmon_analyses.monitoring.replay import HARM_NOTE, ROW_ORDER_NOTE, is_undated
@@ -145,7 +146,8 @@ def _history(looks: list[Look]) -> Table:
 def _report(look: Look) -> Iterator[Block | str]:
     protocol, place = look.protocol, look.place
     name = f"{name_of_look(protocol, place)}, {protocol.looks.when(place.count)}"
-    yield heading(f"{name}: {spoken(look.conclusion.signal).upper()}")
+    yield heading(f"{name}: {headline(look)}")
+    yield Sentence(text=advice(look))
     for reason in look.conclusion.reasons:
         verdict = f"Rule {reason.rule} ({reason.signal}), {spoken(reason.outcome)}."
         yield Sentence(text=f"{verdict} {reason.sentence}")

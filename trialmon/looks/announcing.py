@@ -9,11 +9,11 @@ from trialmon.alerts.concerns import raise_concern
 from trialmon.alerts.raising import Message, alert
 from trialmon.trials.models import Member, Trial
 from trialmon_analyses.monitoring import Signal
+from trialmon_analyses.monitoring.advice import advice, headline
 from trialmon_analyses.phrasing import counted
 
 from .models import Look
 from .starting import look_started
-from .wording import advice, headline
 
 #: The same for every look and every signal, since email is not private.
 READY = Message("A look is ready", "A look is ready. Sign in to see what your role allows.")

@@ -14,6 +14,7 @@ from trialmon.background.leases import MOST_ATTEMPTS, RENEWAL_SECONDS, Lease, le
 from trialmon.ledger.reading import Ledger
 from trialmon.trials.history import log
 from trialmon_analyses.deadline import plugin_seconds
+from trialmon_analyses.monitoring.advice import headline
 from trialmon_analyses.monitoring.analyses import bind
 from trialmon_analyses.monitoring.conclusion import conclude
 from trialmon_analyses.monitoring.cut import Cut
@@ -24,7 +25,6 @@ from . import announcing
 from .cuts import cut_for
 from .drops import drop_by_protocol
 from .models import Look, Work
-from .wording import headline
 
 #: Sent with `look`, inside the transaction that finishes it.
 look_finished = Signal()

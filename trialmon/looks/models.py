@@ -12,6 +12,7 @@ from trialmon.trials.append_only import AppendOnly
 from trialmon.trials.models import Member, ProtocolVersion, Trial
 from trialmon.trials.seals import Sealed
 from trialmon_analyses.monitoring import Protocol, Signal
+from trialmon_analyses.monitoring.advice import arms_behind
 from trialmon_analyses.monitoring.conclusion import Conclusion, conclude, without_efficacy
 from trialmon_analyses.monitoring.cut import Cut
 from trialmon_analyses.monitoring.finding import Finding
@@ -163,12 +164,7 @@ class Look(Sealed):
 
     def arms_with(self, signal: str) -> list[str]:
         """The arms that gave the look its signal, if it is this one and there are many arms."""
-        if self.signal != signal or len(self.protocol.arms) < 3:
-            return []
-        if signal == "drop":
-            return self.conclusion.drops
-        named = {each.arm for each in self.conclusion.fired if each.signal == signal}
-        return [arm for arm in self.protocol.arms if arm in named]
+        return arms_behind(self) if self.signal == signal else []
 
     @property
     def was_declared_final(self) -> bool:

@@ -1,4 +1,4 @@
-"""A look in the words that every page and alert uses."""
+"""What pages and alerts say of a stored look, beside its headline and advice."""
 
 from collections.abc import Iterator
 from itertools import groupby
@@ -8,40 +8,10 @@ from trialmon_analyses.monitoring import Signal
 from trialmon_analyses.monitoring.conclusion import Reason
 from trialmon_analyses.monitoring.replay import HARM_NOTE, ROW_ORDER_NOTE
 from trialmon_analyses.monitoring.sentences import describe_place, lost_policy
-from trialmon_analyses.phrasing import capitalised, listed, spoken
+from trialmon_analyses.phrasing import listed
 
 from .models import Look
 from .releases import changed_releases
-
-ADVICE = {
-    Signal.SUCCESS: "The advice is to stop for success.",
-    Signal.FUTILITY: "The advice is to stop for futility.",
-    Signal.HARM: "The advice is to stop for harm.",
-    Signal.DROP: "The advice is to drop an arm and continue with the others.",
-    Signal.CONTINUE: "No rule is met, so the advice is to continue.",
-    Signal.INCONCLUSIVE: "The trial has reached its end with no rule met.",
-    Signal.NOT_EVALUATED: "A rule could not be applied, so this look gives no advice.",
-}
-
-
-def headline(look: Look) -> str:
-    if look.kind != "planned" and look.signal == Signal.CONTINUE:
-        return "No harm signal"
-    if arms := look.arms_with(Signal.DROP):
-        return f"Drop {listed(arms)}"
-    if arms := look.arms_with(Signal.SUCCESS):
-        return f"Success for {listed(arms)}"
-    if arms := look.arms_with(Signal.HARM):
-        return f"Harm on {listed(arms)}"
-    return capitalised(spoken(look.signal))
-
-
-def advice(look: Look) -> str:
-    if look.kind != "planned" and look.signal == Signal.CONTINUE:
-        return "No harm rule is met. This look does not test for success or futility."
-    if not (arms := look.arms_with(Signal.DROP)):
-        return ADVICE[Signal(look.signal)]
-    return f"The advice is to drop {listed(arms)} and continue with the other arms."
 
 
 def telling_reasons(look: Look) -> list[Reason]:

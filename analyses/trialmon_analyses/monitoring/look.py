@@ -13,6 +13,7 @@ from .protocol import Protocol
 from .records import Records
 from .replay import replay
 from .schedule import Place, between_looks, declared_final, due_look
+from .verdict import Signal
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,14 @@ class Look:
     place: Place
     findings: list[Finding]
     conclusion: Conclusion
+
+    @property
+    def kind(self) -> str:
+        return "safety" if self.place.safety_only else self.place.kind
+
+    @property
+    def signal(self) -> Signal:
+        return self.conclusion.signal
 
     @property
     def metrics(self) -> dict[str, float | None]:

@@ -3,11 +3,12 @@ from django import template
 from trialmon.looks import drops, gate, wording
 from trialmon.looks.models import Look
 from trialmon_analyses.monitoring import Signal, Table
+from trialmon_analyses.monitoring.advice import advice, headline
 from trialmon_analyses.monitoring.sentences import describe_place
 
 register = template.Library()
-register.filter(wording.headline)
-register.filter(wording.advice)
+register.filter(headline)
+register.filter(advice)
 register.filter(wording.cautions)
 register.filter(wording.telling_reasons)
 register.filter(gate.is_busy)

@@ -65,12 +65,18 @@ def _plain(value):
     return bytes(value).hex() if isinstance(value, bytes | memoryview) else repr(value)
 
 
+def _as_text(row):
+    """PostgreSQL's JSON keeps neither the order of keys nor the sign of zero."""
+    text = json.dumps(row, sort_keys=True, default=_plain)
+    return repr(json.loads(text, parse_float=lambda digits: float(digits) + 0.0))
+
+
 def print_contents():
     """Through the ORM and today's models, so by another way than a backup takes."""
     for model in apps.get_models(include_auto_created=True):
         fields = model._meta.concrete_fields
         every = model._base_manager.values_list(*(each.attname for each in fields))
-        rows = sorted(json.dumps(row, sort_keys=True, default=_plain) for row in every)
+        rows = sorted(_as_text(row) for row in every)
         nulls = [
             every.filter(**{f"{each.name}__isnull": True}).count()
             for each in fields

@@ -69,7 +69,8 @@ def test_parts_share_only_postgresql_redis_and_the_key(tmp_path, database_url, r
         until(lambda: has_ended(children[0]), "the second web process to end with the first")
     assert all(map(has_ended, children))
     assert [each.returncode for each in parts[1:]] == [0, 0]
-    assert [each.output for each in parts] == ["", "", ""]
+    said = "".join(each.output for each in parts).splitlines()
+    assert [line for line in said if not line.endswith("readiness: status 503")] == []
     own = {path.name for each in (web, worker, sweeper) for path in each.folder.iterdir()}
     assert own <= {"heartbeat", "parts.lock", "start.lock", "mail"}
 

@@ -73,7 +73,7 @@ def _checked(archive: ZipFile) -> Manifest:
     manifest = Manifest.model_validate_json(text)
     for name in (KEY, *map(entry_of, manifest.tables)):
         with archive.open(name) as entry:
-            digest = hashlib.file_digest(entry, "sha256")  # type: ignore[arg-type]
+            digest = hashlib.file_digest(entry, "sha256")  # type: ignore[call-overload]
         if digest.hexdigest() != manifest.sha256[name]:
             raise BadZipFile(name)
     return manifest

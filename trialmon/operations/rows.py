@@ -2,9 +2,11 @@
 
 import json
 from base64 import b64decode, b64encode
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
+from io import BufferedIOBase
+from itertools import chain
 from typing import Any
 from uuid import UUID
 
@@ -31,7 +33,7 @@ _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 def fields_of(model: type[models.Model]) -> dict[str, Field]:
     """By column."""
-    fields = model._meta.local_concrete_fields  # type: ignore[attr-defined]
+    fields = model._meta.local_concrete_fields
     return {each.column: each for each in fields if not each.generated}
 
 
@@ -71,7 +73,7 @@ def dump(model: type[models.Model]) -> Iterator[bytes]:
             at_once = max(1, min(2 * at_once, fitting, MOST_AT_ONCE))
 
 
-def load(model: type[models.Model], columns: list[str], lines: Iterable[bytes]) -> None:
+def load(model: type[models.Model], columns: list[str], lines: BufferedIOBase) -> None:
     """By SQL, so that no default, signal or `auto_now` has a say."""
     connection, by_column = connections["default"], fields_of(model)
 
@@ -83,14 +85,19 @@ def load(model: type[models.Model], columns: list[str], lines: Iterable[bytes]) 
 
     fields = [by_column[each] for each in columns]
     decoders = [(at, decoder(each)) for at, each in enumerate(fields) if kind_of(each) in CODES]
-    rows = (_converted(json.loads(line), decoders) for line in lines)
+
+    def some_rows() -> list[list[Any]]:
+        return [_converted(json.loads(line), decoders) for line in lines.readlines(BYTES_AT_ONCE)]
+
     quoted = connection.ops.quote_name
     target = f"{quoted(model._meta.db_table)} ({', '.join(map(quoted, columns))})"
     with connection.cursor() as cursor, connection.wrap_database_errors:
         if connection.vendor == "postgresql":
             with cursor.copy(f"COPY {target} FROM STDIN") as copy:
-                for row in rows:
+                for row in chain.from_iterable(iter(some_rows, [])):
                     copy.write_row(row)
         else:
             marks = ", ".join(["%s"] * len(columns))
-            cursor.executemany(f"INSERT INTO {target} VALUES ({marks})", rows)  # type: ignore[arg-type]
+            # Given them all, Django would keep every row until the last.
+            while rows := some_rows():
+                cursor.executemany(f"INSERT INTO {target} VALUES ({marks})", rows)

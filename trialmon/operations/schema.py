@@ -30,7 +30,7 @@ def is_behind() -> bool:
 def _in_order(migrations: Iterable[Key]) -> list[Migration]:
     graph, wanted = MigrationLoader(None).graph, set(migrations)
     every = dict.fromkeys(key for leaf in graph.leaf_nodes() for key in graph.forwards_plan(leaf))
-    return [graph.nodes[key] for key in every if key in wanted]  # type: ignore[misc]
+    return [graph.nodes[key] for key in every if key in wanted]
 
 
 def models_after(migrations: Iterable[Key]) -> dict[str, type[Model]]:

@@ -28,7 +28,7 @@ def is_loopback(host: str | None) -> bool:
 
 
 def _is_https() -> bool:
-    return urlsplit(settings.SITE_URL).scheme == "https"
+    return urlsplit(str(settings.SITE_URL)).scheme == "https"
 
 
 def _unsafe_mail() -> Iterator[Problem]:

@@ -1,5 +1,6 @@
 """`python -m trialmon.site.worker QUEUE`: the Celery worker of one queue, under a supervisor."""
 
+import logging
 import os
 import sys
 import warnings
@@ -28,7 +29,7 @@ def work(queue: str) -> None:
     # Work is leased, so a task that loses the broker may as well finish.
     app.conf.worker_cancel_long_running_tasks_on_connection_loss = False
     # Whatever a plugin prints becomes a message too slight for the log.
-    app.log.redirect_stdouts("INFO")
+    app.log.redirect_stdouts(logging.INFO)
     options = [f"--queues={queue}", f"--concurrency={settings.QUEUES[queue]}"]
     alone = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
     app.worker_main(["--quiet", "worker", f"--hostname={queue}@%h", *options, *alone])

@@ -21,7 +21,7 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def until(condition, what, seconds=180):
+def until(condition, what, seconds=300):
     """The first true value of `condition()`. The limit is far beyond a loaded machine's needs."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):

@@ -57,9 +57,7 @@ class Faults:
     @pytest.mark.parametrize("moment", ["look starting", "look finishing"])
     def test_a_worker_is_killed_inside_its_transaction(self, rig, moment):
         trial = Trial(rig, one_arm())
-        rig.shut(moment)
-        trial.upload(TEN_SUCCESSES)
-        rig.kill(rig.part_of(rig.waiting_at(moment)))
+        rig.kill(rig.part_of(trial.upload_as_far_as(moment, TEN_SUCCESSES)))
         assert trial.count("looks_look", "finished_at IS NOT NULL") == 0
         rig.mend()
         trial.check("success")

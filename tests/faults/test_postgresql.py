@@ -48,9 +48,7 @@ def test_redis_is_flushed_with_work_waiting_in_it(rig):
 
 def test_redis_is_down_as_a_look_starts(rig):
     trial = Trial(rig, one_arm())
-    rig.shut("look starting")
-    trial.upload(TEN_SUCCESSES)
-    rig.waiting_at("look starting")
+    trial.upload_as_far_as("look starting", TEN_SUCCESSES)
     rig.redis.crash()
     try:
         rig.open("look starting")
@@ -74,9 +72,7 @@ def test_redis_is_silent(rig):
 
 def test_postgresql_crashes_under_a_look_and_a_write(rig):
     trial, other = Trial(rig, one_arm()), Trial(rig, one_arm())
-    rig.shut("look finishing")
-    trial.upload(TEN_SUCCESSES)
-    rig.waiting_at("look finishing")
+    trial.upload_as_far_as("look finishing", TEN_SUCCESSES)
     rig.shut("rows written")
     request = meanwhile(other.enrol, "cut short")
     rig.waiting_at("rows written")

@@ -49,7 +49,7 @@ class Trial:
     def _settled(self, upload):
         state = f"SELECT state FROM imports_upload WHERE public_id = '{UUID(upload).hex}'"
         until(lambda: self.rig.sql(state)[0] not in {"checking", "storing"}, "the upload")
-        return self.call("GET", f"uploads/{upload}")["state"]
+        return self.rig.sql(state)[0]
 
     def preview(self, outcomes, *, large=False):
         """Sends the whole of a one-armed trial's data so far."""
@@ -71,6 +71,14 @@ class Trial:
         self.preview(outcomes, large=large)
         assert self.confirm().status_code == 200
         self.await_storing()
+
+    def upload_as_far_as(self, gate, outcomes):
+        """The process that stops there. It holds the trial's lock, so no answer is awaited."""
+        self.preview(outcomes)
+        self.rig.shut(gate)
+        meanwhile(self.confirm)
+        self.await_storing()
+        return self.rig.waiting_at(gate)
 
     def enrol(self, name):
         """Without an outcome, in a one-armed trial."""

@@ -47,6 +47,8 @@ class Installation:
             finally:
                 process.terminate()
                 process.output = process.stdout.read()
+                # Which pytest shows if the test fails.
+                print(process.output)
 
     def part(self, *words):
         return self.started("-m", "trialmon.cli", *words)

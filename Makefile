@@ -2,7 +2,7 @@ BIN := .venv/bin
 PORT ?= 8000
 PYTEST = OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses=2 --dist=loadfile $(PYTEST_OPTIONS)
 
-.PHONY: demo test test-stack lint bench soak
+.PHONY: demo test test-stack lint docs bench soak
 
 demo: .venv/installed
 	$(BIN)/trialmon serve --demo --port $(PORT)
@@ -20,6 +20,9 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check
 	$(BIN)/lint-imports
 	$(BIN)/mypy
+
+docs: .venv/installed-dev
+	$(BIN)/python -m docs.generator
 
 bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks $(AREAS)

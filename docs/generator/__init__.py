@@ -1,0 +1,1 @@
+"""Writes the parts of the manual that the code already states. `make docs` runs it."""

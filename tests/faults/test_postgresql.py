@@ -62,6 +62,8 @@ def test_redis_is_down_as_a_look_starts(rig):
 
 def test_redis_is_silent(rig):
     trial = Trial(rig, one_arm())
+    for number in range(4):  # so that workers have tasks to acknowledge
+        assert trial.enrol(f"before-{number}").ok
     rig.redis.process.send_signal(signal.SIGSTOP)
     try:
         trial.upload(TEN_SUCCESSES)

@@ -14,11 +14,9 @@ def _file() -> str:
 
 def broker_options() -> dict[str, Any]:
     if settings.REDIS_URL:
-        # Sending gives up at once, so that no request waits for a Redis that is down or silent.
-        impatient = {"max_retries": 0, "socket_connect_timeout": 1, "socket_timeout": 2}
         return {
             "broker_url": settings.REDIS_URL,
-            "broker_transport_options": impatient,
+            "broker_transport_options": {"socket_keepalive": True},
             "worker_prefetch_multiplier": 1,
         }
     from kombu.transport.sqlalchemy import Transport
@@ -31,6 +29,15 @@ def broker_options() -> dict[str, Any]:
         # At a prefetch limit, a polling transport stalls for two seconds before it acknowledges.
         "worker_prefetch_multiplier": 0,
     }
+
+
+def sending_options() -> dict[str, Any]:
+    """No request waits for a Redis that is down or silent.
+
+    Not for listening: a worker whose acknowledgements time out can stop taking tasks for good.
+    """
+    impatient = {"max_retries": 0, "socket_connect_timeout": 1, "socket_timeout": 2}
+    return impatient if settings.REDIS_URL else {}
 
 
 def reset_broker() -> None:

@@ -6,11 +6,18 @@ from typing import Any
 from celery import Celery
 from django.db import transaction
 
-from .broker import broker_options
+from .broker import broker_options, sending_options
 
 log = logging.getLogger(__name__)
 
-app = Celery("trialmon")
+
+class App(Celery):
+    def connection_for_write(self, url: str | None = None, **options: Any) -> Any:
+        options.setdefault("transport_options", sending_options())
+        return super().connection_for_write(url, **options)
+
+
+app = App("trialmon")
 app.conf.update(
     task_default_queue="looks",
     task_routes={

@@ -2,7 +2,12 @@
 
 
 def tab(page, name):
-    page.get_by_role("navigation", name="Trial").get_by_role("link", name=name, exact=True).click()
+    tabs = page.get_by_role("navigation", name="Trial")
+    link = tabs.get_by_text(name, exact=True)
+    link.wait_for(state="attached")
+    if link.is_hidden():
+        tabs.locator("details", has=page.get_by_text(name, exact=True)).locator("summary").click()
+    link.click()
 
 
 def create_trial(page, protocol_file):

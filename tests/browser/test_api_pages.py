@@ -1,4 +1,7 @@
+import pytest
 from playwright.sync_api import expect
+
+pytestmark = pytest.mark.stack
 
 
 def test_a_token_is_made_and_tried_on_the_page_of_documentation(sign_in):

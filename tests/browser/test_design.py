@@ -1,8 +1,11 @@
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.steps import lock, tab
+
+pytestmark = pytest.mark.stack
 
 
 def headline(page, name):

@@ -1,8 +1,11 @@
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.steps import lock, tab
+
+pytestmark = pytest.mark.stack
 
 
 def test_from_a_template_to_an_amended_protocol_with_no_toml(sign_in):

@@ -1,8 +1,11 @@
 import csv
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.steps import add_member, create_trial, lock, tab, upload
+
+pytestmark = pytest.mark.stack
 
 PLAY_THE_WINNER = """
 title = "Play the winner, simulated"

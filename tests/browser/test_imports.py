@@ -1,7 +1,10 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.steps import create_trial, lock, tab, upload
-from tests.protocols import one_arm, treated
+from tests.protocols import EXAMPLES, one_arm, treated
+
+pytestmark = pytest.mark.stack
 
 IMPROVED = ["5_Moderate_improvement", "6_Considerable_improvement"]
 NOT = ["1_Death", "2_Considerable_deterioration", "3_Moderate_deterioration", "4_No_change"]
@@ -47,3 +50,15 @@ def test_the_page_follows_a_large_file_through_the_worker(sign_in, tmp_path):
     lock(page)
     upload(page, data)
     expect(page.get_by_text("30,000 new participants")).to_be_visible()
+
+
+def test_the_stroke_trial_replays_its_nineteen_looks_and_draws_them(sign_in, trial_data):
+    page = sign_in("statistician")
+    create_trial(page, EXAMPLES / "stroke.toml")
+    lock(page)
+    upload(page, trial_data / "trials/ist.csv", replay=True)
+    expect(page.locator("[data-busy]")).to_have_count(0)
+    expect(page.locator(".answer")).to_contain_text("Look 19 · 19,000 outcomes")
+    expect(page.locator(".answer")).to_contain_text("may not be the order of entry")
+    forecast = page.locator(".chart", has_text="The chance of ending")
+    expect(forecast.locator(".scatterlayer .trace").first.locator(".point")).to_have_count(19)

@@ -1,8 +1,11 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests import survival_data
 from tests.browser.steps import create_trial, lock, tab, upload
 from tests.protocols import EXAMPLES
+
+pytestmark = pytest.mark.stack
 
 
 def test_the_interferon_trial_replays_by_calendar_date(sign_in, trial_data, tmp_path):

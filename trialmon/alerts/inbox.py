@@ -3,6 +3,7 @@ from collections.abc import Iterable
 from itertools import zip_longest
 
 from django.db.models import QuerySet
+from django.utils import timezone
 
 from trialmon.access.models import User
 from trialmon.trials.models import Member
@@ -16,6 +17,11 @@ def alerts_of(user: User) -> QuerySet[Alert]:
     alerts = Alert.objects.filter(member__in=Member.objects.open_to(user))
     alerts = alerts.select_related("member__trial__version", "member__user", "concern")
     return alerts.prefetch_related("concern__acknowledgements__by__user").order_by("-id")
+
+
+def mark_read(member: Member, path: str) -> None:
+    """Whoever is on the page that an alert leads to has no more need of the alert."""
+    Alert.objects.filter(member=member, path=path, read_at=None).update(read_at=timezone.now())
 
 
 def log_signals_shown(alerts: Iterable[Alert]) -> None:

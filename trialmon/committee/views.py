@@ -6,6 +6,7 @@ from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_GET
 
 from trialmon.access.roles import Permission
+from trialmon.alerts.inbox import mark_read
 from trialmon.looks.gate import looks_for
 from trialmon.looks.models import Look
 from trialmon.reports.views import as_pdf
@@ -33,6 +34,7 @@ def _to_release(member: Member) -> list[Look]:
 
 @trial_page()
 def reviews(request: HttpRequest, member: Member) -> HttpResponse:
+    mark_read(member, request.path)
     outcomes = []
     for signed in recommendations_in(member.trial):
         outcome, form = outcome_of(member, signed), None
@@ -95,6 +97,7 @@ def _ends_signed(request: HttpRequest, member: Member, review: Review, form: Sig
 @trial_page(Permission.REVIEW)
 def review(request: HttpRequest, member: Member, review_id: UUID) -> HttpResponse:
     found = _review(member, review_id)
+    mark_read(member, request.path)
     commenting = bound(CommentForm, request, "comment")
     if commenting.is_valid():
         with refusals_on(commenting):

@@ -13,7 +13,7 @@ from trialmon.trials.models import Member
 from trialmon.trials.pages import page, signed_in, trial_page
 from trialmon_analyses.monitoring import Signal
 
-from .errands import errands_of
+from .errands import errands_of, finders
 from .results import results_for
 from .track import share_done, track
 
@@ -40,7 +40,11 @@ def home(request: HttpRequest) -> HttpResponse:
     # A look that says to continue needs nobody. Its card and the list of alerts tell of it.
     unread = alerts_of(user).filter(read_at=None).exclude(signal=Signal.CONTINUE)[:ALERTS_AT_HOME]
     log_signals_shown(unread)
-    context = {"cards": cards, "to_do": errands_of(members, latest), "unread": unread}
+    to_do = errands_of(members, latest)
+    to_acknowledge = [each for each in unread if each.can_be_acknowledged]
+    told = {each.path for each in to_do}
+    news = [each for each in unread if each not in to_acknowledge and each.path not in told]
+    context = {"cards": cards, "to_do": to_do, "to_acknowledge": to_acknowledge, "news": news}
     return render(request, "dashboard/home.html", context | {"shut": shut})
 
 
@@ -50,6 +54,7 @@ def dashboard(request: HttpRequest, member: Member) -> HttpResponse:
     context: dict[str, object] = {"busy": is_busy(member) or panel_is_busy(member)}
     progress = progress_for(member)
     context |= {"progress": progress, "track": track(member, progress)}
+    context["errands"] = [errand for find in finders for errand in find([member])]
     context["calendar"] = calendar_for(member)
     if member.can[Permission.SEE_RESULTS]:
         context["results"] = results_for(member)

@@ -96,7 +96,8 @@ class Outline(Builder):
     def _trial(self) -> Group:
         apart = ("arms", "control", "columns")
         own = [each for each in _PROTOCOL.values() if each.key not in apart and each.shape.spelling]
-        nodes = self.nodes((), (s for s in own if s.key != "rules"), ("treatment", "results"))
+        plain = ("treatment", "results", "entry")
+        nodes = self.nodes((), (s for s in own if s.key != "rules"), plain)
         nodes[0].width = "wide"
         nodes += self.strays((), _PROTOCOL)
         return Group((), "The trial", slot="trial", style="section", children=nodes)

@@ -73,7 +73,7 @@ def _read(member: Member, upload: Upload) -> Iterator[tuple[str, str, list[str]]
             continue
         if column := get(keys, slot.path) or slot.default * slot.required:
             codes = [
-                f"{meaning.strip('()')} is {listed((code or 'blank' for code in given), 'or')}"
+                f"{meaning.strip('()')}: {listed((code or 'blank' for code in given), 'or')}"
                 for meaning, path in slot.meanings.items()
                 if (given := get(keys, path)) and given != [meaning]
             ]

@@ -1,5 +1,5 @@
-// Draws the charts, refreshes the live parts of a page while a worker is busy, and clears the page
-// once its reader is signed out.
+// Draws the charts, closes menus, refreshes the live parts of a page while a worker is busy, and
+// clears the page once its reader is signed out.
 
 // What a page asks for by itself does not keep its reader signed in.
 export const UNASKED = { "Trialmon-Refresh": "1" };
@@ -80,6 +80,14 @@ function clearWhenSignedOut({ signedIn, email, idleSeconds }) {
   const checking = setInterval(check, every);
 }
 
+function closeMenus({ target, key }) {
+  for (const menu of document.querySelectorAll(".menu[open]")) {
+    const isInside = menu.contains(target);
+    if (key === "Escape" && isInside) menu.querySelector("summary").focus();
+    if (key === "Escape" || !isInside) menu.open = false;
+  }
+}
+
 function fitCharts() {
   for (const plot of document.querySelectorAll(".js-plotly-plot")) {
     window.Plotly.relayout(plot, { autosize: true });
@@ -89,6 +97,7 @@ function fitCharts() {
 for (const part of document.querySelectorAll("[data-live]")) sent.set(part.id, essence(part));
 matchMedia("print").addEventListener("change", fitCharts);
 addEventListener("click", (event) => event.target.closest("[data-print]") && print());
+for (const type of ["click", "focusin", "keydown"]) addEventListener(type, closeMenus);
 const reader = document.querySelector("[data-signed-in]");
 if (reader) clearWhenSignedOut(reader.dataset);
 drawCharts(document);

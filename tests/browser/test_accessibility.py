@@ -1,0 +1,116 @@
+"""Every page that links lead to, in every role, at a desktop's width and at a tablet's."""
+
+import re
+from html import unescape
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+
+from tests.browser.steps import create_trial
+from tests.protocols import EXAMPLES
+
+pytestmark = pytest.mark.stack
+
+WIDTHS = (1280, 768)
+FROM_A_FORM = ["/no-such-page/"]
+SIGNED_OUT = ["/", "/password/"]
+DRAWN = "document.querySelector('.plot:empty') === null"
+OVERHANG = "document.documentElement.scrollWidth - document.documentElement.clientWidth"
+
+
+def kind_of(address):
+    """Addresses that differ only in an id, a number or a query are of one kind."""
+    return re.sub(r"[0-9a-f-]{36}|\d+|\?.*|(?<=/workbench/).+", "*", address)
+
+
+def layout_of(source):
+    """Pages that use no element or class that was not seen before have nothing new to check."""
+    return set(re.findall(r'<\w+(?: class="[^"]*"| type="\w+")?', source))
+
+
+def pages_of(page, seen):
+    """Each kind of page once for this role, and again in any trial that lays it out anew."""
+    to_visit, asked, kinds = ["/", *FROM_A_FORM], set(), set()
+    while to_visit:
+        address = to_visit.pop()
+        key = (kind_of(address), *re.findall(r"^/trials/([^/]+)/", address))
+        if key in asked:
+            continue
+        asked.add(key)
+        response = page.request.get(address)
+        if "text/html" not in response.headers["content-type"]:
+            continue
+        source, kind = response.text(), key[0]
+        to_visit += map(unescape, re.findall(r'<a [^>]*href="(/[^"#]*)', source))
+        to_visit += [address + each for each in re.findall(r'href="(\?template=[^"]*)', source)]
+        known = seen.setdefault(kind, set())
+        is_first = kind.startswith("/trials/*") and kind not in kinds
+        if is_first or not layout_of(source) <= known:
+            known |= layout_of(source)
+            kinds.add(kind)
+            yield address
+
+
+def faults_on(page, axe):
+    page.wait_for_function(f"() => {DRAWN}")
+    page.locator("main details:not(.menu)").evaluate_all("all => all.forEach(d => d.open = true)")
+    for width in WIDTHS:
+        page.set_viewport_size({"width": width, "height": 1000})
+        if not fits(page):
+            yield f"at {width}: scrolls sideways by {page.evaluate(OVERHANG)}"
+        for fault in axe.run(page).response["violations"]:
+            if fault["impact"] in {"serious", "critical"}:
+                yield f"at {width}: {fault['id']} in {fault['nodes'][0]['html'][:200]}"
+
+
+def fits(page):
+    """Charts follow a new width after a moment."""
+    for _ in range(30):
+        if page.evaluate(OVERHANG) <= 0:
+            return True
+        page.wait_for_timeout(100)
+    return False
+
+
+def test_no_page_has_a_serious_fault_or_scrolls_sideways(sign_in, server, tmp_path):
+    axe, faults, seen = Axe(), [], {}
+
+    def check(page, role):
+        faults.extend(f"{role}, {page.url}, {each}" for each in faults_on(page, axe))
+
+    for role in server.passwords:
+        page = sign_in(role)
+        page.get_by_role("heading", name="My trials").wait_for()
+        if role == "statistician":
+            create_trial(page, EXAMPLES / "indomethacin.toml")
+            page.get_by_role("button", name="Lock the protocol").wait_for()
+        for address in pages_of(page, seen):
+            page.goto(address)
+            check(page, role)
+        page.locator(".bar summary").click()
+        check(page, role)
+    page.get_by_role("button", name="Sign out").click()
+    page.get_by_label("Email").wait_for()
+    for address in SIGNED_OUT:
+        page.goto(address)
+        check(page, "signed out")
+    assert not faults, "\n".join(faults)
+    assert {"/trials/*/committee/*/", "/trials/*/enrol/", "/workbench/*"} <= set(seen)
+
+
+def test_the_menus_work_by_keyboard(sign_in):
+    page = sign_in("statistician")
+    page.get_by_role("link", name="A new dressing").click()
+    tabs = page.get_by_role("navigation", name="Trial")
+    more, members = tabs.locator("summary", has_text="More"), tabs.get_by_text("Members")
+    more.press("Enter")
+    page.keyboard.press("Tab")
+    page.keyboard.press("Tab")
+    expect(members).to_be_focused()
+    page.keyboard.press("Escape")
+    expect(members).to_be_hidden()
+    expect(more).to_be_focused()
+    more.press("Enter")
+    page.keyboard.press("Shift+Tab")
+    expect(members).to_be_hidden()

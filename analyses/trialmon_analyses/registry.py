@@ -23,6 +23,11 @@ def installed() -> EntryPoints:
 
 
 @cache
+def _loaded(entry: EntryPoint) -> Any:
+    return in_time(entry.load)
+
+
+@cache
 def _release(entry: EntryPoint) -> str:
     return f"{entry.dist.name} {entry.dist.version}" if entry.dist else "unknown"
 
@@ -52,7 +57,7 @@ class Registry(Generic[P]):
     def load(self, name: str) -> type[P]:
         entry = self._entry(name)
         try:
-            plugin = in_time(entry.load)
+            plugin = _loaded(entry)
             if not issubclass(plugin, self.base):
                 raise TypeError(f"it is not a subclass of {self.base.__name__}")
         except Exception as error:

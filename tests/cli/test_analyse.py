@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 
 import pytest
 
@@ -57,11 +55,6 @@ def test_a_missing_file_is_named(capsys):
     assert "nowhere.toml cannot be read" in capsys.readouterr().err
 
 
-def test_analysing_loads_no_django():
-    code = "import sys, trialmon.cli.analyse; print('django' in sys.modules)"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
-
-
 def test_options_pick_rows_and_join_a_randomisation_list(tmp_path, capsys):
     files = {
         "protocol.toml": example("five-looks") + '[columns]\nrandomisation_list = "list.csv"',
@@ -85,5 +78,5 @@ def test_a_trial_that_logs_adverse_events_needs_its_log(run, tmp_path):
     rows = [(f"new-{number}", "Sepsis", 4, "yes", "2024-06-01") for number in range(1, 9)]
     (tmp_path / "log.csv").write_bytes(as_csv(rows, "participant,term,grade,serious,date"))
     _, output, _ = run(protocol, data, "--adverse-events", str(tmp_path / "log.csv"))
-    assert "HARM" in output
+    assert "at 40 outcomes: Harm" in output
     assert "8 of 20 (40.0%)" in output

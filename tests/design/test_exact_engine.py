@@ -20,6 +20,7 @@ from trialmon_analyses.design import (
     evaluate,
     evaluate_as_run,
     evaluate_exactly,
+    evaluate_scenario,
 )
 from trialmon_analyses.design.stages import sides_of
 from trialmon_analyses.monitoring import Estimate, read_protocol
@@ -69,9 +70,8 @@ def test_a_live_look_gives_the_printed_signal(seed):
             counts = (
                 [values[side] for side in order] for values in ([events, control], boundary.sizes)
             )
-            look = hold_look(
-                protocol, cut_of_counts(protocol, *counts), as_planned(protocol, index)
-            )
+            cut, place = cut_of_counts(protocol, *counts), as_planned(protocol, index)
+            look = hold_look(protocol, cut, place, explained=False)
             otherwise = "inconclusive" if index == 2 else "continue"
             assert look.conclusion.signal == (stops.signal_at(events) or otherwise)
 
@@ -79,8 +79,8 @@ def test_a_live_look_gives_the_printed_signal(seed):
 @pytest.mark.parametrize("seed", range(6))
 def test_simulation_agrees(seed):
     protocol = random_protocol(seed, largest=60)
-    exact = evaluate(protocol, engine="exact").scenarios["true"]
-    simulated = evaluate(protocol, engine="simulation", trials=10_000, seed=seed).scenarios["true"]
+    exact = evaluate_scenario(protocol, "true", engine="exact")
+    simulated = evaluate_scenario(protocol, "true", engine="simulation", trials=10_000, seed=seed)
     assert (exact.method, simulated.method) == ("exact", "simulation")
     for name in ("success", "futility", "harm", "success_if_futility_ignored", "expected_size"):
         error = max(getattr(simulated.errors, name), 1e-4)

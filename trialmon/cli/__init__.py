@@ -1,6 +1,8 @@
 """The `trialmon` command. Each subcommand is a module, imported only when it is run."""
 
 import argparse
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -105,6 +107,10 @@ def _design_options(design: argparse.ArgumentParser) -> None:
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parser().parse_args(argv)
     module = arguments.command.replace("-", "_")
+    if module in {"analyse", "design"}:
+        # These end soon. Searching modules and rows for garbage would take as long as their work.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
     try:
         status: int = import_module(f"{__name__}.{module}").run(arguments)
     except Refusal as refusal:

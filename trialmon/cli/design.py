@@ -1,31 +1,21 @@
 """`trialmon design`: boundaries and operating characteristics. No database, no Django."""
 
-from __future__ import annotations
-
-import gc
 import json
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from trialmon_analyses import design
+from trialmon_analyses.design import Calibration, Evaluation, calibrate
+from trialmon_analyses.monitoring import Block, Protocol, read_protocol
 from trialmon_analyses.problems import Refusal
 
 from .files import read
 
-if TYPE_CHECKING:
-    from trialmon_analyses.design import Calibration, Evaluation
-    from trialmon_analyses.monitoring import Block, Protocol
-
 
 def run(arguments: Namespace) -> int:
-    gc.disable()  # searching the modules for garbage as they load takes as long as the design
-    from trialmon_analyses import design
-    from trialmon_analyses.monitoring import read_protocol
-
-    gc.freeze()
-    gc.enable()
     source, protocol = read(arguments.protocol, lambda data: (data, read_protocol(data)))
     others = {str(path): read(path, read_protocol) for path in arguments.compare}
     calibration = _calibration(protocol, arguments)
@@ -86,8 +76,6 @@ def _how(arguments: Namespace) -> dict[str, Any]:
 
 
 def _calibration(protocol: Protocol, arguments: Namespace) -> Calibration | None:
-    from trialmon_analyses.design import calibrate
-
     if arguments.false_positives is None and arguments.power is None:
         for name in ("write", "steady", "scenario", "metric", "control_rates"):
             if getattr(arguments, name):

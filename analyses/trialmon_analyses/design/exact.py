@@ -17,7 +17,7 @@ from ..monitoring.schedule import Place
 from ..monitoring.verdict import Signal
 from .estimation import Estimates
 from .recursion import SuccessAt, TrueRate, arrivals, success_if_futility_ignored, weighed
-from .results import AtLook, Characteristics, Size
+from .results import Characteristics
 from .signal_maps import CODE, SIGNALS, SignalMaps, reads_a_forecast
 from .stages import Reach, Stage, first_harm_check, looks_of, sides_of, with_harm_checks
 
@@ -86,24 +86,28 @@ def summed_up(
     whole = by_look.sum(axis=0).sum()
     distinct, which = np.unique(sizes, return_inverse=True)
 
-    def named(values: Floats, *omitted: Signal) -> dict[str, float]:
-        pairs = zip(SIGNALS, np.minimum(values / whole, 1).tolist(), strict=True)
-        return {each.value: x for each, x in pairs if each not in {Signal.CONTINUE, *omitted}}
+    def named(values: Floats, *omitted: Signal) -> list[dict[str, float]]:
+        kept = [each for each in SIGNALS if each not in {Signal.CONTINUE, *omitted}]
+        chances = np.minimum(values[:, [CODE[each] for each in kept]] / whole, 1).tolist()
+        names = [each.value for each in kept]
+        return [dict(zip(names, row, strict=True)) for row in chances]
 
     return Characteristics.model_validate(
         {
-            **named(by_look.sum(axis=0)),
+            **named(by_look.sum(axis=0, keepdims=True))[0],
             "method": "exact",
             "success_if_futility_ignored": min(ignored / whole, 1),
             "expected_size": ended @ sizes,
             "expected_share": dict(zip(protocol.arms, np.minimum(shares, 1), strict=True)),
             "looks": [
-                AtLook(planned=look, **named(values, Signal.INCONCLUSIVE))
-                for look, values in zip(planned, by_look, strict=True)
+                {"planned": look, **ends}
+                for look, ends in zip(planned, named(by_look, Signal.INCONCLUSIVE), strict=True)
             ],
             "sizes": [
-                Size(size=int(size), probability=min(chance, 1))
-                for size, chance in zip(distinct, np.bincount(which, ended), strict=True)
+                {"size": int(size), "probability": min(chance, 1)}
+                for size, chance in zip(
+                    distinct.tolist(), np.bincount(which, ended).tolist(), strict=True
+                )
                 if chance > _NEGLIGIBLE
             ],
             **more,

@@ -1,6 +1,6 @@
 """A protocol's analyses, each bound to its plugin and asked of each comparison."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -63,12 +63,16 @@ class BoundAnalysis:
             yield from self.plugin.check(question)
 
     @cached_property
+    def _metrics(self) -> dict[str, Sequence[Metric]]:
+        return {prefix: self.plugin.declares(each) for prefix, each in self.questions.items()}
+
+    @cached_property
     def declared(self) -> dict[str, Metric]:
         note = ", counting events so far among all enrolled," * self.name.endswith(AT_ONCE)
         return {
             prefix + each.name: replace(each, name=prefix + each.name, meaning=each.meaning + note)
-            for prefix, question in self.questions.items()
-            for each in self.plugin.declares(question)
+            for prefix, metrics in self._metrics.items()
+            for each in metrics
         }
 
     @property
@@ -77,8 +81,13 @@ class BoundAnalysis:
         return not any(metric.running for metric in self.declared.values())
 
     @cached_property
-    def _thresholds(self) -> dict[str, list[float]]:
-        return thresholds_of(self.protocol)
+    def _thresholds(self) -> dict[str, dict[str, list[float]]]:
+        """By the prefix of each question, and then by the short name of each of its metrics."""
+        held = thresholds_of(self.protocol)
+        return {
+            prefix: {each.name: held.get(prefix + each.name, []) for each in metrics}
+            for prefix, metrics in self._metrics.items()
+        }
 
     def _contexts(
         self, cut: Cut, place: Place, wanted: Collection[str], seed: int
@@ -86,9 +95,8 @@ class BoundAnalysis:
         if self.name.endswith(AT_ONCE):
             cut = replace(cut, totals={**cut.totals, **cut.at_once})
         for prefix, question in self.questions.items():
-            names = [each.name for each in self.plugin.declares(question)]
-            thresholds = {name: self._thresholds.get(prefix + name, []) for name in names}
-            if asked := frozenset(name for name in names if prefix + name in wanted):
+            thresholds = self._thresholds[prefix]
+            if asked := frozenset(name for name in thresholds if prefix + name in wanted):
                 yield prefix, Context(question, cut, place, asked, thresholds, seed)
 
     def metrics(

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, replace
 from datetime import date
+from functools import partial
+from itertools import chain, pairwise
 from typing import Any
 
 from ..problems import Refusal
@@ -10,8 +12,8 @@ from .curves import with_curves
 from .cut import Cut, cut_of
 from .finding import Finding, find
 from .protocol import Protocol
-from .records import Records
-from .replay import replay
+from .records import Participants, Records
+from .replay import Moment, cut_at, replay
 from .schedule import Place, between_looks, declared_final, due_look
 from .verdict import Signal
 
@@ -59,10 +61,12 @@ class Look:
         }
 
 
-def hold_look(protocol: Protocol, cut: Cut, place: Place) -> Look:
+def hold_look(protocol: Protocol, cut: Cut, place: Place, *, explained: bool = True) -> Look:
     # The running path is only for charts over time, which need a server.
-    cut = with_curves(protocol, replace(cut, path=()))
-    findings = [find(protocol, name, cut, place) for name in protocol.look_analyses]
+    cut = replace(cut, path=())
+    cut = with_curves(protocol, cut) if explained else cut
+    names = protocol.look_analyses
+    findings = [find(protocol, name, cut, place, explained=explained) for name in names]
     return Look(protocol, cut, place, findings, conclude(protocol, cut, place, findings))
 
 
@@ -83,10 +87,22 @@ def analyse(
 
 
 def replay_looks(protocol: Protocol, records: Records, *, on: date | None = None) -> list[Look]:
-    history = replay(protocol, records, on or protocol.today(), path=False)
-    if looks := [hold_look(protocol, cut, place) for _, cut, place in history]:
-        return looks
-    raise Refusal(nothing_to_replay(protocol))
+    """Every look that the data reach. Only the last is explained: the others have numbers alone."""
+
+    def rows_at(moment: Moment) -> Participants:
+        return cut_at(protocol, records, moment, path=False).rows()
+
+    looks, history = [], replay(protocol, records, on or protocol.today(), path=False)
+    for held, following in pairwise(chain(history, [None])):
+        assert held
+        moment, cut, place = held
+        look = hold_look(protocol, cut, place, explained=not following)
+        if following:  # to keep every look's rows would hold the trial many times over
+            look = replace(look, cut=replace(look.cut, rows=partial(rows_at, moment)))
+        looks.append(look)
+    if not looks:
+        raise Refusal(nothing_to_replay(protocol))
+    return looks
 
 
 def nothing_to_replay(protocol: Protocol) -> str:

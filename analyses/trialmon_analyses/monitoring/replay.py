@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import date
+from functools import partial
 
 import numpy as np
 
@@ -69,11 +70,18 @@ def cut_at(protocol: Protocol, records: Records, moment: Moment, *, path: bool =
     """What was known at a moment of the past."""
     if not isinstance(records, Participants):
         return cut_of(protocol, records, moment.on)
-    ordered, dates = in_replay_order(protocol, records)
+    return _cut_in_order(protocol, *in_replay_order(protocol, records), moment, path=path)
+
+
+def _cut_in_order(
+    protocol: Protocol, ordered: Participants, dates: Dates, moment: Moment, *, path: bool
+) -> Cut:
     beyond = np.arange(len(ordered)) >= (len(ordered) if moment.rows is None else moment.rows)
     if moment.on is None:
         return cut_of(protocol, ordered.take(~beyond), None, path=path)
     day = np.datetime64(moment.on, "D")
+    present = (~beyond | (ordered.enrolled < day) | (dates > day)) & ~(ordered.enrolled > day)
+    ordered, dates, beyond = ordered.take(present), dates[present], beyond[present]
     outcomes = {}
     for name, each in ordered.outcomes.items():
         if isinstance(protocol.endpoints[name], Followed):
@@ -85,8 +93,7 @@ def cut_at(protocol: Protocol, records: Records, moment: Moment, *, path: bool =
         # Outcomes of the same day that come after the planned count wait for the next look.
         later = beyond & (dates <= day) & (name == protocol.primary)
         outcomes[name] = replace(each, dated=np.where(later, day + 1, dated))
-    present = ~beyond | (ordered.enrolled < day) | (dates > day)
-    return cut_of(protocol, replace(ordered, outcomes=outcomes).take(present), moment.on, path=path)
+    return cut_of(protocol, replace(ordered, outcomes=outcomes), moment.on, path=path)
 
 
 def _moments(protocol: Protocol, records: Records, today: date) -> Iterator[Moment]:
@@ -95,7 +102,7 @@ def _moments(protocol: Protocol, records: Records, today: date) -> Iterator[Mome
         yield from (Moment(day) for day in looks.dates if day <= today)
         return
     if not isinstance(records, Participants):
-        yield from (Moment(entry.date) for entry in records)
+        yield from (Moment(entry.date) for entry in records if entry.date <= today)
         return
     ordered, dates = in_replay_order(protocol, records)
     endpoint, outcomes = protocol.endpoints[protocol.primary], ordered.outcomes[protocol.primary]
@@ -126,9 +133,11 @@ def replay(
 ) -> Iterator[tuple[Moment, Cut, Place]]:
     """Each look of the trial's history, whatever its signal."""
     refuse_unless_replayable(protocol, records)
-    previous = None
+    previous, cut_then = None, partial(cut_at, protocol, records)
+    if isinstance(records, Participants):  # put in order once, for all the looks
+        cut_then = partial(_cut_in_order, protocol, *in_replay_order(protocol, records))
     for moment in _moments(protocol, records, today):
-        cut = cut_at(protocol, records, moment, path=path)
+        cut = cut_then(moment, path=path)
         if place := due_look(protocol, cut, moment.on or today, previous):
             yield moment, cut, place
             previous = place

@@ -1,6 +1,6 @@
 """A protocol's rules with their plugins loaded, to judge many possible looks quickly."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from .analyses import BoundAnalysis, bind
@@ -16,6 +16,7 @@ class Rulebook:
     """Computes only the metrics that rules use. Unlike at a live look, a plugin may raise."""
 
     protocol: Protocol
+    _tests: dict[object, list[Test]] = field(default_factory=dict, init=False, compare=False)
 
     @cached_property
     def analyses(self) -> dict[str, BoundAnalysis]:
@@ -33,7 +34,9 @@ class Rulebook:
         }
 
     def tests(self, place: Place) -> list[Test]:
-        return list(tests_at(self.protocol, place, self.declared))
+        if (key := (place.kind, place.index, place.success_index)) not in self._tests:
+            self._tests[key] = list(tests_at(self.protocol, place, self.declared))
+        return self._tests[key]
 
     def metrics(self, cut: Cut, place: Place, seed: int = 0) -> dict[str, Estimate]:
         wanted = {hurdle.metric for test in self.tests(place) for hurdle in test.hurdles}

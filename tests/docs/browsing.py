@@ -12,6 +12,13 @@ def words(element):
     return " ".join(element.get_text().split())
 
 
+def in_view(element):
+    """Whether it is outside every closed menu, or is the heading that opens one."""
+    closed = [each for each in element.find_parents("details") if not each.has_attr("open")]
+    opens_one = "summary" in (element.name, element.parent.name)
+    return len(closed) <= opens_one
+
+
 class Browser:
     def __init__(self, settle):
         """`settle` lets the workers finish, as a reader waits for a page to update."""
@@ -28,11 +35,12 @@ class Browser:
 
     @property
     def text(self):
-        return words(self.page.body)
+        return " ".join("".join(filter(in_view, self.page.body.strings)).split())
 
     def _box(self, label):
         """A label may go on after a colon, as in "Stop: closes enrolment for good"."""
-        found = [each for each in self.page("label") if words(each).partition(":")[0] == label]
+        labels = filter(in_view, self.page("label"))
+        found = [each for each in labels if words(each).partition(":")[0] == label]
         assert len(found) == 1, f"{len(found)} boxes are labelled {label!r} in: {self.text}"
         box = found[0].input or self.page.find(id=found[0]["for"])
         self.edited = box.find_parent("form")
@@ -51,16 +59,20 @@ class Browser:
         box["checked"] = ""
 
     def choose(self, label):
-        """A link, a card or a button. Once a form is being filled in, its own button."""
-        within = self.edited or self.page
-        found = [each for each in within(["a", "button"]) if words(each.h2 or each) == label]
+        """A link, card, menu or button. Once a form is being filled in, its own button."""
+        controls = filter(in_view, (self.edited or self.page)(["a", "summary", "button"]))
+        found = [each for each in controls if words(each.h2 or each) == label]
         assert found, f"Nothing is called {label!r} in: {self.text}"
-        if found[0].name == "a":
-            return self.open(urljoin(self.address, found[0]["href"]))
-        form = found[0].find_parent("form")
-        address = urljoin(self.address, form.get("action", ""))
-        sent = dict(_filled_in([*form(["input", "select", "textarea"]), found[0]]))
-        return self._show(self.client.post(address, sent, follow=True), address)
+        control = found[0]
+        if control.name == "summary":
+            control.parent["open"] = ""
+        elif control.name == "a":
+            self.open(urljoin(self.address, control["href"]))
+        else:
+            form = control.find_parent("form")
+            address = urljoin(self.address, form.get("action", ""))
+            sent = dict(_filled_in([*form(["input", "select", "textarea"]), control]))
+            self._show(self.client.post(address, sent, follow=True), address)
 
 
 def _filled_in(boxes):

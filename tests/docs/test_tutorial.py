@@ -101,4 +101,4 @@ def test_the_tutorial_ends_in_a_decision(workers, tmp_path, monkeypatch, capsys)
     assert trial.state == Trial.State.STOPPED
     # The sponsor is still signed in.
     browser.choose("Dashboard")
-    assert not any(each in browser.text for each in ("0.9993", "32 of 60", "Success"))
+    assert not any(each in str(browser.page) for each in ("0.9993", "32 of 60", "Success"))

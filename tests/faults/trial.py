@@ -46,9 +46,9 @@ class Trial:
         query = f"SELECT count(*) FROM {table} WHERE trial_id = {self.number} AND {where}"
         return self.rig.sql(query)[0]
 
-    def _settled(self, upload):
-        state = f"SELECT state FROM imports_upload WHERE public_id = '{UUID(upload).hex}'"
-        until(lambda: self.rig.sql(state)[0] not in {"checking", "storing"}, "the upload")
+    def _state_after(self, *passing):
+        state = f"SELECT state FROM imports_upload WHERE public_id = '{UUID(self._upload).hex}'"
+        until(lambda: self.rig.sql(state)[0] not in passing, "the upload")
         return self.rig.sql(state)[0]
 
     def preview(self, outcomes, *, large=False):
@@ -58,13 +58,13 @@ class Trial:
         sent = self.call("POST", "uploads", files={"file": file})
         assert (sent["state"] == "working") <= large
         self._upload = sent["id"]
-        assert self._settled(self._upload) == "ready"
+        assert self._state_after("checking") == "ready"
 
     def confirm(self):
         return self.send("POST", f"uploads/{self._upload}/store", json={})
 
     def await_storing(self):
-        assert self._settled(self._upload) == "stored"
+        assert self._state_after("ready", "storing") == "stored"
         self.acknowledged |= {name: "yes" if each == "1" else "no" for name, _, each in self._rows}
 
     def upload(self, outcomes, *, large=False):

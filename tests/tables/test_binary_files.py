@@ -96,7 +96,7 @@ def test_every_problem_is_listed_at_once():
     [
         (with_dates("01/03/2024", "02/04/2024", "03/04/2024"), "day or its month first"),
         (with_dates("25/03/2024", "04/25/2024", "03/04/2024"), "mixes"),
-        (with_dates("45376", "45384", "45385"), "not a date"),
+        (with_dates("45376", "45384", "45385"), "spreadsheet's number for a date"),
         (CLEAN.replace("response", "reponse"), 'Did you mean "reponse"?'),
         (CLEAN.replace("site", "response"), "2 columns are headed"),
         (CLEAN.replace("Évry", "Évry, France").replace("03,\n", "03,1\n"), "do not line up"),
@@ -138,3 +138,33 @@ def test_an_empty_row_in_a_file_of_one_column_is_ambiguous():
 def test_impossible_totals_are_refused(rows, words):
     protocol = example("five-looks", ("control =", 'entry = "totals"\ncontrol ='))
     assert words in problems("date,arm,yes,no\n" + rows, protocol)[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "protocol"),
+    [
+        (CLEAN + "Total,,,,1", TWO_ARMS),
+        (CLEAN + ",Total,3,,1", TWO_ARMS),
+        ("arm,response\nnew,1\nnew,1\nstandard,0\nTotal,2", TWO_ARMS),
+        ("site,response\nYork,1\nYork,0\nHull,0\nTotal,1", one_arm()),
+        (
+            "date,yes,no\n2024-01-01,1,1\n2024-02-01,2,2\n2024-03-01,3,3\nTotal,6,6",
+            one_arm(trial='entry = "totals"'),
+        ),
+    ],
+    ids=range(5),
+)
+def test_a_row_of_totals_is_named_once_wherever_the_word_stands(text, protocol):
+    cause = '"Total" is a summary of other rows, and not data. Delete the row.'
+    assert problems(text, protocol) == [f"Row 5: {cause}"]
+
+
+def test_an_arm_may_be_called_total():
+    assert len(read("arm,response\nstandard,0\ntotal,1", TWO_ARMS.replace("new", "total"))) == 2
+
+
+def test_a_count_is_not_marked_lost_beside_its_time_at_risk():
+    counts = 'title = "T"\narms = ["A"]\nlooks.at = 9\n'
+    counts += 'endpoints.y = { type = "events", better = "lower" }'
+    [problem] = problems("y,y_exposure\n2,30\nlost,120\nlost,\nlost,0", counts)
+    assert problem.startswith('Row 3, column "y": Marking them lost would leave out')

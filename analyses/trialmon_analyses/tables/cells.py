@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import date
 from functools import partial
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from ..monitoring.endpoints.entry import LARGEST
 from ..monitoring.protocol import DateColumn, Protocol
@@ -55,11 +55,21 @@ class Cells:
     def fault(self, row: int, column: str, cause: str) -> None:
         number = self.sheet.numbers[row]
         place = f'Row {number}, column "{column}"' if column else f"Row {number}"
-        self.faults.append((number, Problem(place, cause)))
+        if row in self.sheet.summaries:
+            self.summary(row, self.sheet.rows[row][self.sheet.summaries[row]].strip())
+        else:
+            self.faults.append((number, Problem(place, cause)))
+
+    def summary(self, row: int, word: str) -> None:
+        """That is the one fault of a row such as "Total", whatever its cells hold."""
+        number = self.sheet.numbers[row]
+        cause = f'"{word}" is a summary of other rows, and not data. Delete the row.'
+        self.faults.append((number, Problem(f"Row {number}", cause)))
 
     def refuse_if_faulty(self) -> None:
         if self.faults:
-            refuse_if_any(problem for _, problem in sorted(self.faults, key=lambda f: f[0]))
+            in_order = sorted(dict.fromkeys(self.faults), key=lambda each: each[0])
+            refuse_if_any(problem for _, problem in in_order)
 
     def read(self, column: str, reader: Callable[[str], T]) -> list[T | None]:
         """Each cell through `reader`, or None where it raised ValueError with the cause."""
@@ -75,6 +85,9 @@ class Cells:
             if text in causes:
                 self.fault(row, column, causes[text])
         return list(map(values.get, cells))
+
+    def blanks(self, column: str) -> list[bool]:
+        return cast(list[bool], self.read(column, lambda text: plain(text) in BLANKS))
 
     def labels(self, column: str) -> list[str | None]:
         """Ids and names, with their leading zeros. In a column of 11.0 and 12.0, they are whole."""

@@ -24,6 +24,8 @@ _NUMERIC = re.compile(r"\d{1,2}\W+\d{1,2}\W+\d{4}")
 #: Read only once the order is stated, as the year might come first.
 _SHORT = re.compile(r"\d{1,2}[/.-]\d{1,2}[/.-]\d\d\b")
 _TIME_OF_DAY = re.compile(r",?[ T:]\d{1,2}:\d\d(:\d\d(\.\d+)?)?(\s?[AP]M)?$", re.IGNORECASE)
+#: A spreadsheet's count of days, from 1954 to 2064, with any time of day as a fraction.
+_SERIAL = re.compile(r"[2-5]\d{4}([.,]\d+)?")
 EARLIEST = date(1900, 1, 1)
 
 
@@ -72,13 +74,19 @@ def date_reader(texts: Collection[str], mapping: DateColumn, zone: str) -> Calla
             if moment.date() < EARLIEST:
                 raise ValueError(f'"{text}" is before {EARLIEST.year}.')
             return (moment.astimezone(ZoneInfo(zone)) if moment.tzinfo else moment).date()
+        if _SERIAL.fullmatch(text):
+            raise ValueError(
+                f'"{text:.60}" looks like a spreadsheet\'s number for a date. Format the column as'
+                " dates and save it again."
+            )
         if form:
             raise ValueError(f'"{text:.60}" does not have the format {form}.')
         if _NUMERIC.match(text) and not orders:
             raise ValueError(f'"{text}" is in a column that mixes day-first and month-first dates.')
         short = _SHORT.match(text)
+        others = [] if _NUMERIC.match(text) else _PLAIN
         readings = {
-            _parsed(text, [order.lower()] if short else [*_PLAIN, order])
+            _parsed(text, [order.lower()] if short else [*others, order])
             for order in orders or [_DAY_FIRST]
         }
         if len(readings) > 1 or (short and not mapping.order):

@@ -11,13 +11,8 @@ from ..monitoring.protocol.columns import StatusColumn
 from ..monitoring.records import State
 from .cells import BLANKS, Cells, code_table
 from .reader import Outcome, Reader
-from .sheet import plain
 
 _PENDING = Outcome(State.PENDING)
-
-
-def _is_blank(cells: Cells, column: str | None) -> list[bool]:
-    return [plain(text) in BLANKS for text in cells.sheet.column(column or "")]
 
 
 def _unchecked_dates(cells: Cells, mapping: DateColumn, default: str = "") -> list[date | None]:
@@ -67,6 +62,10 @@ class CountsOverExposure(_OverTime):
         )
 
         def outcome(row: int, count: Any, exposure: Any) -> Outcome | None:
+            if count == Outcome(State.LOST) and isinstance(exposure, float) and exposure:
+                cause = "Marking them lost would leave out their time at risk and its events."
+                cells.fault(row, self.column, f"{cause} Give the number of events in that time.")
+                return None
             if count is None or exposure is None or isinstance(count, Outcome):
                 return count if isinstance(count, Outcome) else None
             if isinstance(exposure, Outcome):
@@ -111,8 +110,8 @@ class TimesToEvent(_OverTime):
     ) -> list[Any]:
         """Each date as a time, the pending outcome, or None for a fault."""
         entry = cells.protocol.columns.enrolled.column or "enrolled"
-        no_entry, times = _is_blank(cells, entry), list[Any]()
-        rows = zip(_enrolled(cells), days, _is_blank(cells, column), strict=True)
+        no_entry, times = cells.blanks(entry), list[Any]()
+        rows = zip(_enrolled(cells), days, cells.blanks(column), strict=True)
         for row, (start, day, blank) in enumerate(rows):
             time = (day - start).days / self.followed.days_in_unit if start and day else None
             if day and no_entry[row]:

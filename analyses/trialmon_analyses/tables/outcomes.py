@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from decimal import Decimal
+from typing import Any
 
 from ..monitoring.protocol import Protocol
 from ..monitoring.records import State
@@ -41,17 +42,19 @@ class Measurements(Reader):
             for column in dict.fromkeys(self.columns())
         }
 
-        def outcome(row: int) -> Outcome | None:
-            if any(each[row] is None for each in read.values()):
+        names, baseline = list(read), self._baseline
+
+        def outcome(row: int, *entries: Any) -> Outcome | None:
+            if None in entries:
                 return None
-            given = {name: each for name in read if isinstance(each := read[name][row], float)}
-            extra = given.get(self._baseline or "")
-            if isinstance(unknown := read[self.column][row], Outcome):
-                return unknown._replace(extra=extra)
-            if missing := [column for column in read if column not in given]:
-                cells.fault(row, missing[0], f"This is needed, as {self.name} is known.")
+            given = {name: x for name, x in zip(names, entries, strict=True) if type(x) is float}
+            extra = given.get(baseline or "")
+            if isinstance(value := entries[0], Outcome):
+                return value._replace(extra=extra)
+            if len(given) < len(names):
+                missing = next(name for name in names if name not in given)
+                cells.fault(row, missing, f"This is needed, as {self.name} is known.")
                 return None
-            value = given[self.column]
             if minus:  # in decimals, so that equal changes are equal
                 value = float(Decimal(repr(value)) - Decimal(repr(given[minus])))
             for problem in self.endpoint.outcome_problems(
@@ -60,7 +63,7 @@ class Measurements(Reader):
                 cells.fault(row, self.column, problem.cause)
             return Outcome(State.KNOWN, value, extra)
 
-        return list(map(outcome, range(len(cells.sheet.rows))))
+        return list(map(outcome, range(len(cells.sheet.rows)), *read.values()))
 
 
 READERS: dict[str, type[Reader]] = {

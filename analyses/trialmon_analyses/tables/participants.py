@@ -2,23 +2,23 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from datetime import date
+from operator import itemgetter
 from typing import Any, Literal
 
 import numpy as np
 
 from ..allocation import NO_ARM
 from ..monitoring.protocol import DateColumn, Protocol
-from ..monitoring.records import DAYS, Outcomes, Participants, State
+from ..monitoring.records import DAYS, Dates, Outcomes, Participants, State
 from ..phrasing import counted, listed
 from .blinding import without_arms
 from .cells import BLANKS, Cells
 from .outcomes import reader_of
 from .redcap import Export, with_arms
-from .sheet import Sheet, chosen_sheet, code_of, filtered, plain, sheets_in, well_formed
+from .sheet import SUMMARIES, Sheet, chosen_sheet, code_of, filtered, plain, sheets_in, well_formed
 
 #: Whether a file must have arms, may have them, or must not show the reader any that it has.
 Arms = Literal["needed", "optional", "hidden"]
-_SUMMARIES = frozenset({"total", "totals", "total:", "grand total", "sum", "mean", "average"})
 
 
 def facts_of(protocol: Protocol, *, need_ids: bool, arms: Arms) -> Iterator[tuple[str, bool]]:
@@ -63,9 +63,19 @@ def ids_in(cells: Cells, column: str) -> list[Any]:
         if name is not None and name.casefold() in BLANKS:
             cells.fault(row, column, "The participant has no id.")
             ids[row] = None
-        elif name and name.casefold() in _SUMMARIES:
-            cells.fault(row, column, f'"{name}" is a summary, and no participant. Delete the row.')
+        elif name and name.casefold() in SUMMARIES:
+            cells.summary(row, name)
     return ids
+
+
+def _note_summaries(cells: Cells, read: Collection[str]) -> None:
+    """Without ids, a row of sums could pass for a participant. An arm may be called "total"."""
+    sheet = cells.sheet
+    site = cells.protocol.columns.site.column or "site"
+    meant = {at for name in read if name != site for at in sheet.positions(name)}
+    for row, at in sheet.summaries.items():
+        if at not in meant:
+            cells.summary(row, sheet.rows[row][at].strip())
 
 
 def _names_in(cells: Cells, column: str) -> list[str | None]:
@@ -126,8 +136,8 @@ def _check_dates(
     protocol = cells.protocol
     column = protocol.columns.enrolled.column or "enrolled"
     if cells.sheet.has(column) and any(each.window_days for each in protocol.endpoints.values()):
-        for row, text in enumerate(cells.sheet.column(column)):
-            if plain(text) in BLANKS:
+        for row, blank in enumerate(cells.blanks(column)):
+            if blank:
                 cells.fault(row, column, "The outcome window needs the date of enrolment.")
     for name, days in dated.items():
         for row, (start, day) in enumerate(zip(enrolled, days, strict=True)):
@@ -135,9 +145,15 @@ def _check_dates(
                 cells.fault(row, "", f"The {name} outcome is dated {day}, before enrolment.")
 
 
+def _days(dates: list[date | None]) -> Dates:
+    """NumPy takes microseconds over each date, and most of them recur."""
+    places = {day: place for place, day in enumerate(set(dates))}
+    return np.array(list(places), DAYS)[list(map(places.__getitem__, dates))]
+
+
 def _outcomes(outcomes: list[Any], dates: list[date | None]) -> Outcomes:
-    state, value, extra = np.array(outcomes, float).T
-    days = np.array(dates, DAYS)
+    state, value, extra = (np.array(list(map(itemgetter(at), outcomes)), float) for at in range(3))
+    days = _days(dates)
     days[state == State.PENDING] = "NaT"
     return Outcomes(state.astype(np.int64), value, days, np.arange(len(dates)), extra)
 
@@ -184,6 +200,8 @@ def read_participants(
     ids: list[Any] = [str(number) for number in range(1, len(cells.sheet.rows) + 1)]
     if sheet.has(id_column):
         ids = ids_in(cells, id_column)
+    else:
+        _note_summaries(cells, expected)
     if columns.repeated_ids == "different_people":
         ids = _told_apart(cells.sheet, ids, notes)
     on_arms, sites = _arms_in(cells, arms), _names_in(cells, columns.site.column or "site")
@@ -207,7 +225,7 @@ def read_participants(
         ids=np.array(ids, object),
         arm=np.array(on_arms),
         site=np.array(sites, object),
-        enrolled=np.array(enrolled, DAYS),
+        enrolled=_days(enrolled),
         outcomes={name: _outcomes(outcomes[name], dated[name]) for name in outcomes},
         groups={name: np.array(each, object) for name, each in groups.items()},
     )

@@ -21,6 +21,7 @@ from .formats import LIMITS, kind_of, past_limit, unpack
 SEPARATORS = ",;\t|"
 #: How far down the header may be, under titles and notes.
 HEADER_WITHIN = 30
+SUMMARIES = frozenset({"total", "totals", "total:", "grand total", "sum", "mean", "average"})
 _NUMERAL = re.compile(r"[-+]?\d[\d.,:/ -]*")
 _WHOLE = re.compile(r"([-+]?\d+)[.,](0{1,2}|0{4,})")
 _SCIENTIFIC = re.compile(r"[-+]?\d([.,]\d+)?e[-+]\d\d?", re.ASCII)
@@ -65,6 +66,19 @@ class Sheet:
     @cached_property
     def _headings(self) -> list[str]:
         return list(map(heading, self.header))
+
+    @cached_property
+    def summaries(self) -> dict[int, int]:
+        """The last rows that start with a word such as "Total", which no other row has there.
+
+        Each comes with the position of that word.
+        """
+        found = {}
+        for row in range(len(self.rows))[-3:]:
+            at, word = next((each for each in enumerate(self.rows[row]) if each[1]), (0, ""))
+            if plain(word) in SUMMARIES and self.at(at).count(word.strip()) == 1:
+                found[row] = at
+        return found
 
     def positions(self, name: str) -> list[int]:
         exact = [index for index, each in enumerate(self.header) if each.strip() == name]

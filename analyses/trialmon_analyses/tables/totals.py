@@ -6,7 +6,7 @@ from ..monitoring.protocol import Protocol
 from ..monitoring.tallies import Tally, incomplete
 from ..problems import refuse_if_any
 from .cells import BLANKS, Cells, code_table
-from .sheet import plain, read_sheet
+from .sheet import read_sheet
 
 OPTIONAL = ("pending", "lost")
 
@@ -39,8 +39,8 @@ def read_tallies(protocol: Protocol, data: bytes) -> list[Tally]:
         endpoints = cells.coded("endpoint", codes, "an endpoint")
     dates: list[Any] = cells.dates(protocol.columns.date, "date")
     dated = protocol.columns.date.column or "date"
-    for row, text in enumerate(sheet.column(dated)):
-        if plain(text) in BLANKS:
+    for row, blank in enumerate(cells.blanks(dated)):
+        if blank:
             cells.fault(row, dated, "These totals have no date.")
     arms: list[Any] = cells.arms()
     counts: dict[str, list[Any]] = {

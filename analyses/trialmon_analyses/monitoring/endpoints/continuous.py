@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -110,7 +111,7 @@ class Continuous(Endpoint):
         stated = self.prior.get(arm) or self.prior.get(ALL_ARMS)
         return NormalPrior(**dict(stated)) if stated else REFERENCE
 
-    @property
+    @cached_property
     def outcome_form(self) -> tuple[OutcomeField, ...]:
         value = OutcomeField("value", "Value", least=self.range[0], greatest=self.range[1])
         return (value, OutcomeField("baseline", "Baseline", "extra")) if self.baseline else (value,)

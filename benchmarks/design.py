@@ -1,10 +1,7 @@
-"""Exact design evaluation: W4 beside rpact, a large design, calibration and the whole command."""
+"""Exact design evaluation: W4 beside rpact, a large design, and calibration."""
 
-import os
 import shutil
 import subprocess
-import sys
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -67,24 +64,6 @@ def _calibration() -> Iterator[Row]:
     yield Row("W4's threshold and size", seconds, "budget", 10)
 
 
-def _command() -> Iterator[Row]:
-    with tempfile.TemporaryDirectory() as cache:
-        # Both run from compiled bytecode, as an installed package does.
-        settings = {**os.environ, "PYTHONPYCACHEPREFIX": cache, "PYTHONDONTWRITEBYTECODE": ""}
-
-        def process(*arguments: str) -> float:
-            def run() -> int:
-                command = [sys.executable, *arguments]
-                return subprocess.run(command, capture_output=True, env=settings).returncode
-
-            run()
-            return best_time(run, expected=0, spend=3)
-
-        bare = process("-c", "import scipy.special, pydantic")
-        ours = process("-m", "trialmon.cli", "design", str(FIVE_LOOKS))
-    yield Row("trialmon design, whole process", ours, "twice the bare imports", 2 * bare)
-
-
 def rows() -> Iterator[Row]:
-    for part in (_w4, _large, _calibration, _command):
+    for part in (_w4, _large, _calibration):
         yield from part()

@@ -41,7 +41,7 @@ class Registry(Generic[P]):
         return sorted(installed().select(group=self.group).names)
 
     def _entry(self, name: str) -> EntryPoint:
-        found = list(installed().select(group=self.group, name=name))
+        found = [each for each in installed() if each.name == name and each.group == self.group]
         if len(found) == 1:
             return found[0]
         if found:

@@ -85,8 +85,12 @@ def cut_of_counts(protocol, events, sizes):
     return Cut({protocol.primary: tuple(map(BinaryTotals.of, events, sizes))})
 
 
-def step_by_step(protocol, rates, *, obey=True, order=None, counts=None):
-    """Each ending's chance by (signal, look, events, sizes), judging each table on its own."""
+def step_by_step(protocol, rates, *, obey=True, order=None, counts=None, verdicts=None):
+    """Each ending's chance by (signal, look, events, sizes), judging each table on its own.
+
+    Two runs through the same looks may share their `verdicts`.
+    """
+    verdicts = {} if verdicts is None else verdicts
     rulebook, counts = Rulebook(protocol), counts or protocol.looks.counts
     sizes, ratio = [0] * len(rates), protocol.ratio
     running, endings = {tuple(sizes): 1.0}, defaultdict(float)
@@ -103,8 +107,13 @@ def step_by_step(protocol, rates, *, obey=True, order=None, counts=None):
         index = sum(each < count for each in counts)
         kind = "planned" if count in counts else "harm_check"
         place, running = Place(kind, index, count, final=count == counts[-1]), {}
+        if kind == "harm_check" and not any(rule.from_count for rule in protocol.rules):
+            running = moved
+            continue
         for events, chance in moved.items():
-            verdict = rulebook.judge(cut_of_counts(protocol, events, sizes), place)
+            if (key := (events, *sizes)) not in verdicts:
+                verdicts[key] = rulebook.judge(cut_of_counts(protocol, events, sizes), place)
+            verdict = verdicts[key]
             signal = (verdict if obey else verdict.binding_only()).signal
             if signal == "continue":
                 running[events] = chance

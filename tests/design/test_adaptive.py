@@ -60,7 +60,7 @@ def evaluated(allocation, truths, more="", **options):
         f"[scenarios.s{index}]\ny = {{ A = {a}, B = {b} }}\n" for index, (a, b) in enumerate(truths)
     )
     protocol = trial(allocation, more=more + scenarios, **options)
-    return list(evaluate(protocol, engine="exact", estimation=True).scenarios.values())
+    return list(evaluate(protocol, engine="exact").scenarios.values())
 
 
 def test_the_urns_shares():

@@ -60,20 +60,23 @@ def test_the_applied_protocol_has_the_promised_rates_and_keeps_its_comments():
     assert (min(told) > 0, told[-1]) == (True, 1)
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        SMALL.replace('"harm"', '"harm"\nfrom = 4')
-        .replace("0.35", "0.7")
-        .replace('worse", above = 0.99', 'worse", above = 0.8'),
-        one_arm([10, 20], cut=0.2, guarantee=0.9, futility=0.1, rates=[0.2, 0.5]).replace(
-            "prior.beta = [1, 1]", 'prior = "sequential_jeffreys"'
-        ),
-    ],
-    ids=["harm after every outcome", "a prior that knows the rules"],
+HARM_FROM = (
+    SMALL.replace('"harm"', '"harm"\nfrom = 4')
+    .replace("0.35", "0.7")
+    .replace('worse", above = 0.99', 'worse", above = 0.8')
 )
-def test_what_the_search_keeps_between_tries_changes_no_figure(text):
-    found = calibrate(read_protocol(text), false_positives=0.05, power=0.6).first
+KNOWS_THE_RULES = one_arm([10, 20], cut=0.2, guarantee=0.9, futility=0.1, rates=[0.2, 0.5]).replace(
+    "prior.beta = [1, 1]", 'prior = "sequential_jeffreys"'
+)
+
+
+@pytest.mark.parametrize(
+    ("text", "power"),
+    [(HARM_FROM, 0.6), (KNOWS_THE_RULES, None)],
+    ids=["maps of harm, from size to size", "metrics, from threshold to threshold"],
+)
+def test_what_the_search_keeps_between_tries_changes_no_figure(text, power):
+    found = calibrate(read_protocol(text), false_positives=0.05, power=power).first
     null, hoped = evaluate(read_protocol(found.applied_to(text))).scenarios.values()
     worst = null.worst_case.false_positives if null.worst_case else null.success_if_futility_ignored
     assert (worst, hoped.success) == pytest.approx((found.false_positives, found.power), abs=1e-12)

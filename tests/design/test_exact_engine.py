@@ -22,6 +22,9 @@ from trialmon_analyses.design import (
     evaluate_exactly,
     evaluate_scenario,
 )
+from trialmon_analyses.design.boundaries import boundary_at
+from trialmon_analyses.design.exact import ExactEngine
+from trialmon_analyses.design.signal_maps import SignalMaps
 from trialmon_analyses.design.stages import sides_of
 from trialmon_analyses.monitoring import Estimate, read_protocol
 from trialmon_analyses.monitoring.look import hold_look
@@ -41,10 +44,8 @@ def rates_in(protocol):
 @pytest.mark.parametrize("seed", range(12))
 def test_it_agrees_with_a_plain_recursion(seed):
     protocol = random_protocol(seed, largest=12)
-    found, endings = (
-        evaluate(protocol).scenarios["true"],
-        step_by_step(protocol, rates_in(protocol)),
-    )
+    found, verdicts = evaluate(protocol).scenarios["true"], {}
+    endings = step_by_step(protocol, rates_in(protocol), verdicts=verdicts)
     for signal in ("success", "futility", "harm"):
         by_look = [getattr(look, signal) for look in found.looks]
         assert by_look == close([total(endings, signal, look) for look in range(3)])
@@ -53,7 +54,7 @@ def test_it_agrees_with_a_plain_recursion(seed):
     share = sum(x * key[3][0] / sum(key[3]) for key, x in endings.items())
     assert found.expected_share[protocol.arms[0]] == close(share)
     assert sum(each.probability for each in found.sizes) == close(1)
-    ignoring = step_by_step(protocol, rates_in(protocol), obey=False)
+    ignoring = step_by_step(protocol, rates_in(protocol), obey=False, verdicts=verdicts)
     assert found.success_if_futility_ignored == close(total(ignoring, "success"))
 
 
@@ -61,7 +62,8 @@ def test_it_agrees_with_a_plain_recursion(seed):
 def test_a_live_look_gives_the_printed_signal(seed):
     protocol, rng = random_protocol(seed, largest=120), np.random.default_rng(seed)
     order = [sides_of(protocol).index(arm) for arm in protocol.arms]
-    for index, boundary in enumerate(evaluate(protocol).boundaries):
+    engine = ExactEngine(SignalMaps(protocol))
+    for index, boundary in enumerate(boundary_at(engine, each) for each in engine.looks):
         control = int(rng.integers(sum(boundary.sizes[1:]) + 1))
         stops = boundary.given(control)
         ends = [end for each in stops.success + stops.futility + stops.harm for end in each]

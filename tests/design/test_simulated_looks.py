@@ -12,7 +12,7 @@ from trialmon_analyses.design.simulation.judging import ENDINGS
 from trialmon_analyses.design.simulation.setting import Setting
 from trialmon_analyses.design.simulation.timeline import Timeline
 from trialmon_analyses.monitoring import Signal, read_protocol
-from trialmon_analyses.monitoring.cut import cut_of
+from trialmon_analyses.monitoring.cut import Cut, cut_of
 from trialmon_analyses.monitoring.records import Outcomes, Participants, State
 from trialmon_analyses.monitoring.rulebook import Rulebook
 from trialmon_analyses.monitoring.schedule import between_looks, due_look
@@ -60,13 +60,24 @@ def protocol_of(looks, endpoint="", allocation="", harm="", arms=2):
 class LiveTrial:
     """Holds whatever look is due, as the server does."""
 
-    def __init__(self, protocol):
-        self.protocol, self.rulebook = protocol, Rulebook(protocol)
+    def __init__(self, rulebook, seen):
+        self.protocol, self.rulebook, self.seen = rulebook.protocol, rulebook, seen
         self.previous = self.look_cut = self.ending = None
-        self.active = (True,) * len(protocol.arms)
+        self.active = (True,) * len(self.protocol.arms)
 
     def cut(self, rows, day):
         return replace(cut_of(self.protocol, rows, OPENS + timedelta(day)), active=self.active)
+
+    def once(self, work, *arguments):
+        """Small trials meet the same totals again and again."""
+        if (key := (work.__name__, repr(arguments))) not in self.seen:
+            self.seen[key] = work(*arguments)
+        return self.seen[key]
+
+    def judge(self, cut, place):
+        return self.once(
+            self.rulebook.judge, Cut(cut.totals, cut.at_once, active=cut.active), place
+        )
 
     def on(self, rows, day):
         protocol, cut = self.protocol, self.cut(rows, day)
@@ -74,7 +85,7 @@ class LiveTrial:
             self.previous, self.look_cut = place, cut
         else:
             place = between_looks(protocol, cut, self.previous, "harm_check")
-        while (verdict := self.rulebook.judge(cut, place)).signal == Signal.DROP:
+        while (verdict := self.judge(cut, place)).signal == Signal.DROP:
             pairs = zip(protocol.arms, self.active, strict=True)
             self.active = tuple(kept and arm not in verdict.arms_to_drop() for arm, kept in pairs)
             cut = replace(cut, active=self.active)
@@ -115,6 +126,7 @@ def test_each_simulated_trial_ends_as_it_would_live(design):
     register.make_room(256)
     ends = chunk._Run(cohort).ends()
     assert len(set(ends.code)) > 1
+    rulebook, seen = Rulebook(protocol), {}
     window = protocol.endpoints["relapse"].window_days or 0
     for trial in range(trials):
         where = register.where(trial, np.arange(cohort.now.enrolled[:, trial].sum()))
@@ -123,7 +135,7 @@ def test_each_simulated_trial_ends_as_it_would_live(design):
         rows = rows_of(register.arm[where], entered, relapsed, register.lost[where])
         dates = [(each - OPENS).days for each in protocol.looks.dates]
         days = sorted(map(int, {*entered, *(entered + 6000), *(entered + window), *dates}))
-        live = LiveTrial(protocol)
+        live = LiveTrial(rulebook, seen)
         signal, look, enrolled, day, active = next(filter(None, (live.on(rows, d) for d in days)))
         assert (signal, look) == (ENDINGS[ends.code[trial]], ends.look[trial])
         assert enrolled == ends.enrolled[:, trial].tolist()
@@ -131,9 +143,9 @@ def test_each_simulated_trial_ends_as_it_would_live(design):
         assert list(active) == (~ends.dropped[:, trial]).tolist()
 
 
-def plain_trial(protocol, rng):
+def plain_trial(live, rng):
     """One trial, written without the engine: participants come until the final size is filled."""
-    scenario, live = protocol.scenarios["x"], LiveTrial(protocol)
+    protocol, scenario = live.protocol, live.protocol.scenarios["x"]
     people, arrival, outcome_days = [], 0, []
     while not live.ending:
         day = min([arrival, *outcome_days])
@@ -145,7 +157,8 @@ def plain_trial(protocol, rng):
         arrival += 1 + int(rng.exponential(3043.75))
         cut = live.cut(rows, day)
         if cut.overall("known") + cut.overall("pending") < protocol.looks.final_size:
-            chances = protocol.allocator.probabilities(standing_of(protocol, cut, live.look_cut))
+            standing = standing_of(protocol, cut, live.look_cut)
+            chances = live.once(protocol.allocator.probabilities, standing)
             arm = rng.choice(len(chances), p=chances)
             name = protocol.arms[arm]
             relapsed = rng.random() < scenario.truths["relapse"][name]
@@ -158,9 +171,9 @@ def plain_trial(protocol, rng):
 def test_the_figures_agree_with_a_plain_simulation(allocator):
     protocol = protocol_of("at = [4, 8]", allocation=f'plugin = "{allocator}"')
     result = simulate(protocol, protocol.scenarios["x"], trials=5000, seed=0)
-    rng = np.random.default_rng(0)
+    rng, rulebook, seen = np.random.default_rng(0), Rulebook(protocol), {}
     signals, _, enrolled, days, _ = zip(
-        *(plain_trial(protocol, rng) for _ in range(200)), strict=True
+        *(plain_trial(LiveTrial(rulebook, seen), rng) for _ in range(200)), strict=True
     )
     sizes = np.sum(enrolled, axis=1)
     for found, values in [

@@ -177,7 +177,7 @@ class AdaptiveEngine:
             yield _Ending(place, tables.take(ends), obeyed[ends], arrived[0, ends], won[ends])
 
     def figures(
-        self, truths: Sequence[Rates], *, estimation: bool = False
+        self, truths: Sequence[Rates], *, estimation: bool = False, by_looks: bool = True
     ) -> list[Characteristics]:
         """One result for each pair of rates. One pass serves them all."""
         protocol, endings = self.protocol, self._endings(reach_of(truths))
@@ -202,6 +202,7 @@ class AdaptiveEngine:
                     signals,
                     ignored=ignored.sum(),
                     shares=(sizes / counts[:, None]).sum(axis=0),
+                    by_looks=by_looks,
                     why=_WHY,
                     estimation=estimates.result(row),
                     failures_avoided=(sizes[:, 0] - sizes[:, 1]).sum() * leads[row] / 2,

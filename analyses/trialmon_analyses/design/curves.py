@@ -86,7 +86,7 @@ def exact_curve(exact: Summing) -> Curve | None:
     truths = [(rate, control) for rate in rates]
     if not exact.fits(reach_of(truths)):
         return None
-    points = exact.figures(truths)
+    points = exact.figures(truths, by_looks=False)
     plain = {
         name: each.values(protocol.primary, sides)
         for name, each in protocol.scenarios.items()

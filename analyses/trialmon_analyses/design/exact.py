@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import accumulate
 from typing import Any, TypeAlias
 
@@ -76,9 +76,13 @@ def summed_up(
     *,
     ignored: float,
     shares: Floats,
+    by_looks: bool,
     **more: Any,
 ) -> Characteristics:
-    """One scenario's figures, from each stage's size and its chances by (stage, signal)."""
+    """One scenario's figures, from each stage's size and its chances by (stage, signal).
+
+    Without `by_looks`, it lists neither looks nor sizes, of which there may be thousands.
+    """
     planned, ended = protocol.looks.planned, endings.sum(axis=1) / endings.sum()
     by_look = np.zeros((len(planned), len(SIGNALS)))
     np.add.at(by_look, [place.index for place in places], endings)
@@ -92,6 +96,15 @@ def summed_up(
         names = [each.value for each in kept]
         return [dict(zip(names, row, strict=True)) for row in chances]
 
+    looks, ends = [], []
+    if by_looks:
+        at_looks = zip(planned, named(by_look, Signal.INCONCLUSIVE), strict=True)
+        looks = [{"planned": look, **chances} for look, chances in at_looks]
+        ends = [
+            {"size": int(size), "probability": min(chance, 1)}
+            for size, chance in zip(distinct, np.bincount(which, ended).tolist(), strict=True)
+            if chance > _NEGLIGIBLE
+        ]
     return Characteristics.model_validate(
         {
             **named(by_look.sum(axis=0, keepdims=True))[0],
@@ -99,17 +112,8 @@ def summed_up(
             "success_if_futility_ignored": min(ignored / whole, 1),
             "expected_size": ended @ sizes,
             "expected_share": dict(zip(protocol.arms, np.minimum(shares, 1), strict=True)),
-            "looks": [
-                {"planned": look, **ends}
-                for look, ends in zip(planned, named(by_look, Signal.INCONCLUSIVE), strict=True)
-            ],
-            "sizes": [
-                {"size": int(size), "probability": min(chance, 1)}
-                for size, chance in zip(
-                    distinct.tolist(), np.bincount(which, ended).tolist(), strict=True
-                )
-                if chance > _NEGLIGIBLE
-            ],
+            "looks": looks,
+            "sizes": ends,
             **more,
         }
     )
@@ -164,13 +168,14 @@ class ExactEngine:
         return {each.place.index for each in self.looks if reads_a_forecast(rulebook, each.place)}
 
     def figures(
-        self, truths: Sequence[Rates], *, estimation: bool = False
+        self, truths: Sequence[Rates], *, estimation: bool = False, by_looks: bool = True
     ) -> list[Characteristics]:
         """One result for each pair of rates. In a large trial, rates far apart go separately."""
-        together = self.work(reach_of(truths))
+        together = self.work(reach_of(truths)) if len(truths) > 1 else 0
         apart = (self.work(reach_of([each])) for each in truths)
-        if len(truths) > 1 and not any(total >= together for total in accumulate(apart)):
-            return [self.figures([each], estimation=estimation)[0] for each in truths]
+        if together and not any(total >= together for total in accumulate(apart)):
+            alone = partial(self.figures, estimation=estimation, by_looks=by_looks)
+            return [alone([each])[0] for each in truths]
         # By (truth, stage, signal).
         endings = np.zeros((len(truths), len(self.stages), len(SIGNALS)))
         ignored = np.zeros(len(truths))
@@ -195,6 +200,7 @@ class ExactEngine:
                 endings[row],
                 ignored=ignored[row],
                 shares=shares[row],
+                by_looks=by_looks,
                 why=self.assumptions,
                 estimation=estimates.result(row),
             )

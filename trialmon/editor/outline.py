@@ -56,6 +56,15 @@ def _kind_choices(classes: dict[str, Any]) -> Iterator[Choice]:
     return ((name, getattr(each, "title", label_of(name))) for name, each in classes.items())
 
 
+def _distinct(metrics: dict[str, str], chosen: str) -> list[Choice]:
+    """A quantity that an analysis has under two names is offered under the first, or as chosen."""
+    first: dict[tuple[str, str], str] = {}
+    for name, label in metrics.items():
+        first.setdefault((name.rpartition(".")[0], label.rpartition(" (")[0]), name)
+    offered = {chosen, *first.values()}
+    return [(name, label) for name, label in metrics.items() if name in offered]
+
+
 @dataclass(frozen=True)
 class Outline(Builder):
     reading: Reading
@@ -186,7 +195,8 @@ class Outline(Builder):
 
     def _condition(self, path: Path, index: int, among: int) -> Group:
         declared = settings_of(Condition)
-        metric = self.box(path, declared["metric"]).offering(self.reading.metrics.items())
+        metric = self.box(path, declared["metric"])
+        metric.offering(_distinct(self.reading.metrics, metric.shown))
         metric.width = "wide"
         key = next((each for each in COMPARISONS if self.get(*path, each) is not None), "above")
         how = Box((*path, key), "Is", slot="how", spelling=Spelling("text"), role="key", shown=key)

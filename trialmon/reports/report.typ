@@ -138,8 +138,8 @@
   text(size: 11pt, weight: "bold")[Contents]
   outline(title: none, depth: 1)
 })
-// Contents that had to go overleaf need no page to themselves.
-#context if here().page() == 1 { colbreak() }
+// An answer has the first page to itself, unless the contents had to go overleaf.
+#context if report.answer != none and here().page() == 1 { colbreak() }
 
 #for chapter in report.chapters {
   heading(chapter.title)

@@ -16,9 +16,10 @@ class Starter:
 
 @cache
 def starters() -> dict[str, Starter]:
+    """In the order of the numbers that begin their files' names."""
     found = {}
     for path in sorted(Path(__file__).with_name("starter_protocols").glob("*.toml")):
         text = path.read_text("utf-8")
-        purpose = text.partition("\n")[0].removeprefix("# ")
-        found[path.stem] = Starter(tomllib.loads(text)["title"], purpose, text)
+        purpose, name = text.partition("\n")[0].removeprefix("# "), path.stem.partition("-")[2]
+        found[name] = Starter(tomllib.loads(text)["title"], purpose, text)
     return found

@@ -1,9 +1,10 @@
 """Template filters that every page has."""
 
 from collections.abc import Sequence
+from html import escape
 
 from django import template
-from django.utils.html import format_html_join, json_script
+from django.utils.html import json_script
 from django.utils.safestring import SafeString
 
 from trialmon_analyses.phrasing import spoken
@@ -23,8 +24,8 @@ def figure_script(block: Plotted) -> SafeString:
 @register.filter
 def table_rows(rows: Sequence[Sequence[str]]) -> SafeString:
     """In Python, as a template loop over a long table takes most of a page's time."""
-    cells = (
-        (head, format_html_join("", "<td>{}</td>", ((cell,) for cell in rest)))
-        for head, *rest in rows
+    lines = (
+        f'<tr><th scope="row">{head}</th>{"".join(f"<td>{cell}</td>" for cell in rest)}</tr>'
+        for head, *rest in (map(escape, row) for row in rows)
     )
-    return format_html_join("", '<tr><th scope="row">{}</th>{}</tr>', cells)
+    return SafeString("".join(lines))

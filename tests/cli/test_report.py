@@ -9,9 +9,9 @@ import pytest
 from tests.protocols import alternating, as_csv, example, one_arm, treated
 from tests.reports import pages_of, text_of
 from trialmon.cli import main
+from trialmon.looks.people import share
 from trialmon.reports.coding import Coding
 from trialmon.reports.drawing import Drawing
-from trialmon.reports.people import share
 from trialmon_analyses.blocks import Axis, Chart, Map, Pin, Series, Table, Zone
 
 SURVIVAL = """

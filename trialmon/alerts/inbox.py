@@ -1,6 +1,4 @@
-from collections import defaultdict
 from collections.abc import Iterable
-from itertools import zip_longest
 
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -26,9 +24,5 @@ def mark_read(member: Member, path: str) -> None:
 
 def log_signals_shown(alerts: Iterable[Alert]) -> None:
     """Each goes into its trial's trail the first time that it is listed."""
-    shown: dict[Member, list[tuple[Member, str]]] = defaultdict(list)
-    for each in alerts:
-        if each.signal:
-            shown[each.member].append((each.member, f"{each} ({each.public_id})"))
-    for one_of_each_trial in zip_longest(*shown.values()):
-        log_glimpses("a signal in the list of alerts", dict(filter(None, one_of_each_trial)))
+    shown = [(each.member, f"{each} ({each.public_id})") for each in alerts if each.signal]
+    log_glimpses("a signal in the list of alerts", shown)

@@ -19,7 +19,7 @@ from trialmon_analyses.tables.bundle import differences
 
 def _causes(look: Look, ledger: Ledger) -> Iterator[str]:
     protocol, place = look.protocol, look.place
-    cut = replace(cut_for(look, ledger), path=())
+    cut = replace(cut_for(look, ledger, path=False), path=())
     # An analysis that failed then gave no number, and so has none to check.
     failures = {each.analysis: each for each in look.findings if each.failure and not each.values}
     findings = [
@@ -44,7 +44,8 @@ def _causes(look: Look, ledger: Ledger) -> Iterator[str]:
 
 def looks_that_differ(trial: Trial) -> Iterator[Problem]:
     ledger = Ledger(trial)
-    finished = trial.looks.exclude(finished_at=None).prefetch_related("version").order_by("id")
+    finished = trial.looks.exclude(finished_at=None).order_by("id")
+    finished = finished.defer("stored_people").prefetch_related("version", "works")
     for look in finished.iterator(chunk_size=100):
         try:
             cause = " ".join(_causes(look, ledger))

@@ -16,7 +16,11 @@ def reviews_for(member: Member) -> QuerySet[Review]:
     """Newest first."""
     member.require(Permission.REVIEW)
     reviews = Review.objects.filter(trial=member.trial).select_related(
-        "trial", "by__user", "withdrawal", "recommendation__decision"
+        "trial",
+        "by__user",
+        "withdrawal__by__user",
+        "recommendation__by__user",
+        "recommendation__decision__by__user",
     )
     return reviews.prefetch_related(
         "look__version",

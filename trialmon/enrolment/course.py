@@ -78,7 +78,7 @@ def _made_elsewhere(look: Look) -> Course | None:
     protocol, enrolled = look.protocol, int(look.cut.overall("enrolled"))
     if not protocol.allocator.adaptive or not 0 < enrolled <= MOST_FROM_ELSEWHERE:
         return None
-    rows = cut_for(look, Ledger(look.trial)).rows()
+    rows = cut_for(look, Ledger(look.trial), path=False).rows()
     rows = rows.take(np.argsort(rows.enrolled, kind="stable"))
     on_arm = (rows.arm == np.arange(len(protocol.arms))[:, None]).astype(np.int64)
     numbers, chances = _spread(len(rows)), None

@@ -21,7 +21,7 @@ from .columns import participants_table, totals_table
 
 def data_now(member: Member) -> Data:
     """One who has no arm yet gets the index after the last arm's."""
-    ledger = Ledger(member.trial, unassigned=len(member.trial.protocol.arms))
+    ledger = Ledger(member.trial, unassigned=len(member.trial.protocol.arms), log=False)
     batch = member.trial.batches
     if member.trial.protocol.entry == "totals":
         return tuple(ledger.tallies(batch))

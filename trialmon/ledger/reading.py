@@ -1,32 +1,38 @@
 """The ledger as the records that analyses read, as it stood after any batch."""
 
 import json
-from collections.abc import Sequence
 from functools import cached_property
+from itertools import count, repeat
 from typing import Any
 
 import numpy as np
+from django.db import connection
 from django.db.models import QuerySet, TextField
 from django.db.models.functions import Cast
 
 from trialmon.trials.models import Trial
 from trialmon_analyses.allocation import NO_ARM
 from trialmon_analyses.inference import Counts
-from trialmon_analyses.monitoring.adverse_events import Log
+from trialmon_analyses.monitoring.adverse_events import AdverseEvent, Log
 from trialmon_analyses.monitoring.records import DAYS, Outcomes, Participants, Records, State
 from trialmon_analyses.monitoring.tallies import Tally, dated_totals
 
 from .models import AdverseEventEntry, Enrolment, Outcome, TotalsEntry
 
+ROWS_AT_ONCE = 500
+
 
 def _columns(rows: QuerySet[Any], types: dict[str, Any]) -> dict[str, Any]:
+    """Straight from the cursor, a few rows at a time, in half the time that a query set takes."""
     # NumPy reads dates from text many times faster than from date objects.
     rows = rows.annotate(day=Cast("date", TextField())).order_by("id")
-    columns: Sequence[Any] = list(zip(*rows.values_list(*types), strict=True)) or [()] * len(types)
-    return {
-        name: np.array(each, kind)
-        for (name, kind), each in zip(types.items(), columns, strict=True)
-    }
+    record = np.dtype(list(types.items()))
+    parts = [np.empty(0, record)]
+    with connection.cursor() as cursor:
+        cursor.execute(*rows.values_list(*types).query.sql_with_params())
+        while some := cursor.fetchmany(ROWS_AT_ONCE):
+            parts.append(np.array(some, record))
+    return {name: np.concatenate([each[name] for each in parts]) for name in types}
 
 
 def _latest(subject: Counts, counted: Any, subjects: int) -> Counts:
@@ -36,17 +42,67 @@ def _latest(subject: Counts, counted: Any, subjects: int) -> Counts:
     return latest
 
 
+def _order(outcomes: dict[str, Any], counted: Any, subjects: int) -> Counts:
+    """A correction keeps an outcome's place in the order. Pending ones follow, by enrolment."""
+    order = len(counted) + np.arange(subjects)
+    settled = counted & (outcomes["state"] != State.PENDING)
+    np.minimum.at(order, outcomes["subject"][settled], np.flatnonzero(settled))
+    return order
+
+
+def _as_outcomes(outcomes: dict[str, Any], rows: Counts, order: Counts) -> Outcomes:
+    """Row -1, for a participant who has none, lands on the pending outcome put at the end."""
+    return Outcomes(
+        state=np.append(outcomes["state"], State.PENDING)[rows],
+        value=np.append(outcomes["value"], 0.0)[rows],
+        dated=np.append(outcomes["day"], np.datetime64("NaT", "D"))[rows],
+        order=order,
+        extra=np.append(outcomes["extra"], np.nan)[rows],
+    )
+
+
 class Ledger:
     """Reads the database once, however many batches are asked for."""
 
-    def __init__(self, trial: Trial, *, unassigned: int = NO_ARM) -> None:
-        """Give `unassigned` an index past the arms to hold nothing back while some have no arm."""
+    def __init__(self, trial: Trial, *, unassigned: int = NO_ARM, log: bool = True) -> None:
+        """Give `unassigned` an index past the arms to hold nothing back while some have no arm.
+
+        Without `log`, it is as if there had been no adverse event.
+        """
+        self._with_log = log and trial.protocol.keeps_a_log
         self.trial, self.protocol, self._unassigned = trial, trial.protocol, unassigned
+        self._last: dict[int, Records] = {}
 
     def after(self, batch: int) -> Records:
         if self.protocol.entry == "totals":
             return dated_totals(self.protocol, self.tallies(batch))
-        return self._participants(batch)
+        if batch not in self._last:
+            self._last = {batch: self._participants(batch)}
+        return self._last[batch]
+
+    def versions(self) -> tuple[Participants, Counts, Counts]:
+        """A row for each participant as each change left them, with their primary outcome.
+
+        Each stands from the first of its two batches until, and not in, the second.
+        """
+        people, outcomes = self._enrolments, self._outcomes[self.protocol.primary]
+        never = 1 + max(each["batch__number"].max(initial=0) for each in (people, outcomes))
+        stamps = [each["subject"] * never + each["batch__number"] for each in (people, outcomes)]
+        changes = np.unique(np.concatenate(stamps))
+        subject, since = np.divmod(changes, never)
+        until = np.where(np.diff(subject, append=-1) == 0, np.roll(since, -1), np.iinfo(int).max)
+
+        def in_force(rows: dict[str, Any], stamp: Counts) -> Counts:
+            order = np.argsort(stamp, kind="stable")
+            row = np.append(order, -1)[stamp[order].searchsorted(changes, "right") - 1]
+            return np.where(np.append(rows["subject"], -1)[row] == subject, row, -1)
+
+        person, outcome = map(in_force, (people, outcomes), stamps)
+        kept = (person >= 0) & ~people["in_error"][person]
+        order = _order(outcomes, outcomes["subject"] >= 0, len(people["key"]))
+        primary = _as_outcomes(outcomes, outcome[kept], order[subject[kept]])
+        columns = (people[name][person[kept]] for name in ("participant", "arm", "site", "day"))
+        return Participants(*columns, {self.protocol.primary: primary}), since[kept], until[kept]
 
     def tallies(self, batch: int) -> list[Tally]:
         latest = {
@@ -71,10 +127,11 @@ class Ledger:
             ),
             {**texts, "batch__number": int, "day": DAYS, "in_error": bool},
         )
-        position = {key: index for index, key in enumerate(dict.fromkeys(rows["key"]))}
+        # A participant goes by the place of their first row.
+        position: dict[str, int] = {}
         arms = {arm: index for index, arm in enumerate(self.protocol.arms)} | {"": self._unassigned}
-        rows["subject"] = np.array([position[key] for key in rows["key"]], int)
-        rows["arm"] = np.array([arms[arm] for arm in rows["arm"]], int)
+        rows["subject"] = np.fromiter(map(position.setdefault, rows["key"], count()), int)
+        rows["arm"] = np.fromiter(map(arms.__getitem__, rows["arm"]), int)
         return rows | {"position": position}
 
     @cached_property
@@ -92,7 +149,7 @@ class Ledger:
         for name in self.protocol.entered:
             rows = _columns(Outcome.objects.filter(trial=self.trial, endpoint=name), types)
             # Someone enrolled between the two queries is in a batch that nobody asked for yet.
-            rows["subject"] = np.array([position.get(key, -1) for key in rows["key"]], int)
+            rows["subject"] = np.fromiter(map(position.get, rows["key"], repeat(-1)), int)
             found[name] = rows
         return found
 
@@ -103,7 +160,7 @@ class Ledger:
         """
         rows, events = self._enrolments, self._log(batch)
         while True:
-            latest = _latest(rows["subject"], rows["batch__number"] <= batch, len(rows["position"]))
+            latest = _latest(rows["subject"], rows["batch__number"] <= batch, len(rows["key"]))
             subjects = np.flatnonzero((latest >= 0) & ~rows["in_error"][latest])
             chosen = latest[subjects]
             if not (waiting := chosen[rows["arm"][chosen] == NO_ARM]).size:
@@ -122,27 +179,23 @@ class Ledger:
         )
 
     @cached_property
-    def _adverse_events(self) -> list[AdverseEventEntry]:
-        rows = AdverseEventEntry.objects.filter(trial=self.trial).select_related("batch")
-        return list(rows.order_by("id")) if self.protocol.keeps_a_log else []
+    def _adverse_events(self) -> list[tuple[int, bool, AdverseEvent]]:
+        """Each row's batch, whether it is in error, and its event."""
+        rows = AdverseEventEntry.objects.filter(trial=self.trial).order_by("id")
+        facts = ("participant", "term", "grade", "serious", "date")
+        found = rows.values_list("batch__number", "in_error", "identity", *facts)
+        return [
+            (batch, in_error, AdverseEvent(who, term, grade, serious, day, str(identity)))
+            for batch, in_error, identity, who, term, grade, serious, day in found
+        ]
 
     def _log(self, batch: int) -> Log:
-        latest = {row.identity: row for row in self._adverse_events if row.batch.number <= batch}
-        return Log(tuple(row.event for row in latest.values() if not row.in_error))
+        rows = self._adverse_events if self._with_log else []
+        latest = {event.identity: (event, in_error) for at, in_error, event in rows if at <= batch}
+        return Log(tuple(event for event, in_error in latest.values() if not in_error))
 
     def _of_endpoint(self, name: str, batch: int) -> Outcomes:
-        rows, subjects = self._outcomes[name], len(self._enrolments["position"])
+        rows, subjects = self._outcomes[name], len(self._enrolments["key"])
         counted = rows["batch__number"] <= batch
         latest = _latest(rows["subject"], counted, subjects)
-        # A correction keeps an outcome's place in the order. Pending ones follow, by enrolment.
-        order = len(counted) + np.arange(subjects)
-        settled = counted & (rows["state"] != State.PENDING)
-        np.minimum.at(order, rows["subject"][settled], np.flatnonzero(settled))
-        # Index -1, for a participant with no row, lands on the pending outcome put at the end.
-        return Outcomes(
-            state=np.append(rows["state"], State.PENDING)[latest],
-            value=np.append(rows["value"], 0.0)[latest],
-            dated=np.append(rows["day"], np.datetime64("NaT", "D"))[latest],
-            order=order,
-            extra=np.append(rows["extra"], np.nan)[latest],
-        )
+        return _as_outcomes(rows, latest, _order(rows, counted, subjects))

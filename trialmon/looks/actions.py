@@ -98,6 +98,7 @@ def rerun(*, member: Member, look: Look, reason: str) -> Look:
     if look.trial_id != trial.pk or not look.finished_at:
         raise Refusal("Only a finished look of this trial can be run again.")
     reason = given_reason(reason, "for running the look again")
+    trial.refresh_from_db(fields=["batches"])
     again = successor(look, corrected_to=trial.batches, started_by=member, reason=reason)
     with transaction.atomic():
         trial.hold()

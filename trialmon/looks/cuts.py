@@ -2,9 +2,6 @@
 
 from collections.abc import Collection
 from dataclasses import asdict, replace
-from typing import Any
-
-import numpy as np
 
 from trialmon.ledger.reading import Ledger
 from trialmon_analyses.monitoring import Protocol
@@ -20,8 +17,7 @@ from trialmon_analyses.monitoring.replay import Moment, cut_at
 from trialmon_analyses.monitoring.schedule import Place
 
 from .models import PARTIAL_KINDS, Look
-
-ACCRUAL_POINTS = 120
+from .people import People
 
 
 def active_arms(protocol: Protocol, dropped: Collection[str]) -> tuple[bool, ...] | None:
@@ -39,29 +35,21 @@ def records_of(look: Look, ledger: Ledger) -> tuple[Records, Moment]:
     return records, moment
 
 
-def cut_for(look: Look, ledger: Ledger) -> Cut:
+def cut_for(look: Look, ledger: Ledger, *, path: bool = True) -> Cut:
     """Take a look's cut from the ledger. It comes out the same whenever this is done."""
     protocol, (records, moment) = look.protocol, records_of(look, ledger)
     if look.replay:
-        return cut_at(protocol, records, moment)
-    cut = cut_of(protocol, records, look.day, path=look.kind not in PARTIAL_KINDS)
+        return cut_at(protocol, records, moment, path=path)
+    cut = cut_of(protocol, records, look.day, path=path and look.kind not in PARTIAL_KINDS)
     return replace(cut, active=active_arms(protocol, look.dropped))
 
 
-def _accrual(cut: Cut, records: Records) -> dict[str, Any] | None:
+def people_in(look: Look, cut: Cut, ledger: Ledger) -> People:
+    """`cut` is the look's, with its rows."""
+    records = records_of(look, ledger)[0] if look.protocol.entry == "totals" else cut.rows()
     if isinstance(records, tuple):
-        if not cut.path:
-            return None
-        arms = [np.asarray(arm.enrolled).tolist() for arm in cut.path]
-        return {"dates": [str(entry.date) for entry in records[: len(arms[0])]], "arms": arms}
-    rows = cut.rows()
-    if not len(rows) or np.isnat(rows.enrolled).any():
-        return None
-    dates = np.unique(rows.enrolled)
-    dates = dates[np.unique(np.linspace(0, len(dates) - 1, ACCRUAL_POINTS).round().astype(int))]
-    by_arm = (np.sort(rows.enrolled[rows.arm == arm]) for arm in range(len(cut.primary)))
-    arms = [each.searchsorted(dates, "right").tolist() for each in by_arm]
-    return {"dates": dates.astype(str).tolist(), "arms": arms}
+        records = tuple(each for each in records if not look.day or each.date <= look.day)
+    return People.of(look.protocol, records, by_arm=True)
 
 
 def kind_of(place: Place) -> str:
@@ -72,6 +60,7 @@ def freeze(look: Look, cut: Cut, place: Place, ledger: Ledger) -> Look:
     look.kind, look.index, look.stored_place = kind_of(place), place.index, asdict(place)
     if place.kind != "harm_check":
         cut = with_curves(look.protocol, cut)
-        look.accrual = _accrual(cut, ledger.after(look.batch))
-    look.stored_cut, look.known = cut.as_json(), int(cut.overall("known"))
+        look.stored_people = people_in(look, cut, ledger).model_dump(mode="json")
+    look.stored_cut = cut.as_json()
+    look.known, look.evidence = int(cut.overall("known")), int(cut.overall("evidence"))
     return look

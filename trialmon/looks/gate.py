@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 
-from django.db.models import OuterRef, Q, QuerySet
+from django.db.models import OuterRef, Q
 
 from trialmon.access.roles import Permission
 from trialmon.trials.models import Member, Trial
@@ -12,12 +12,12 @@ from trialmon.trials.sight import log_glimpses
 from trialmon_analyses.monitoring import Protocol, Sentence, Signal
 from trialmon_analyses.monitoring.finding import Finding
 
-from .models import QUIET, Look, Watch
+from .models import QUIET, Look, Looks, Watch
 
 WITHHELD = Sentence(text="The details are withheld, as they could reveal a participant's arm.")
 
 
-def looks_for(member: Member) -> QuerySet[Look]:
+def looks_for(member: Member) -> Looks:
     member.require(Permission.SEE_RESULTS)
     return member.trial.looks.exclude(QUIET).prefetch_related("version").in_order()
 
@@ -49,7 +49,7 @@ def latest_signals(members: Iterable[Member]) -> dict[int, Look]:
         look=newest.in_order().reverse().values("pk")[:1]
     )
     looks = list(Look.objects.filter(pk__in=ids).select_related("version"))
-    shown = {readers[look.trial_id]: str(look.public_id) for look in looks}
+    shown = [(readers[look.trial_id], str(look.public_id)) for look in looks]
     log_glimpses("a signal in the list of trials", shown)
     return {look.trial_id: look for look in looks}
 

@@ -19,6 +19,8 @@ from trialmon_analyses.monitoring.finding import Finding
 from trialmon_analyses.monitoring.schedule import Place
 from trialmon_analyses.monitoring.sentences import name_of_look
 
+from .people import People
+
 #: A harm check that found nothing is shown to nobody, or results would circulate between looks.
 QUIET = models.Q(kind="harm_check", signal__in=["", Signal.CONTINUE], supersedes=None)
 #: The kinds of look that run only some analyses, and so say nothing of efficacy or the design.
@@ -54,6 +56,10 @@ class Looks(models.QuerySet["Look"]):
         """Those that no rerun has replaced."""
         return self.filter(superseded_by=None)
 
+    def light(self) -> Self:
+        """For many looks. What is large is left in the database until it is asked for."""
+        return self.defer("stored_cut", "stored_people", "stored_conclusion")
+
     def in_order(self) -> Self:
         """By their cuts. A rerun has the cut of the look that it replaces."""
         return self.order_by("batch", "day", "known", "id")
@@ -82,8 +88,10 @@ class Look(Sealed):
     stored_cut = models.JSONField()
     #: The number of primary outcomes in the cut.
     known = models.PositiveIntegerField()
-    #: Enrolment by date and arm up to the cut, where there are dates.
-    accrual = models.JSONField(null=True)
+    #: The same, or its events if it is followed over time.
+    evidence = models.PositiveIntegerField()
+    #: Enrolment and baseline, so that no page need read the ledger. A harm check keeps none.
+    stored_people = models.JSONField(null=True)
 
     started_at = models.DateTimeField(default=timezone.now)
     started_by = models.ForeignKey(Member, models.PROTECT, null=True, related_name="+")
@@ -135,14 +143,18 @@ class Look(Sealed):
         return Cut.from_json(self.protocol, self.stored_cut)
 
     @cached_property
+    def people(self) -> People | None:
+        return self.stored_people and People.model_validate(self.stored_people)
+
+    @cached_property
     def conclusion(self) -> Conclusion:
         return Conclusion.model_validate(self.stored_conclusion)
 
     @cached_property
     def computed(self) -> list[Finding]:
         """Everything that the analyses gave. Show `findings` instead."""
-        done = self.works.filter(done=True).order_by("id").values_list("finding", flat=True)
-        return [Finding.model_validate(each) for each in done]
+        works = sorted(self.works.all(), key=lambda each: each.pk)
+        return [Finding.model_validate(each.finding) for each in works if each.done]
 
     @property
     def findings(self) -> list[Finding]:

@@ -36,7 +36,7 @@ class AgainstTheDesign(Part):
 
 def held_looks(run: Run) -> Held:
     looks = Look.objects.filter(pk__in=run.options["looks"]).in_order().prefetch_related("version")
-    return [(look.place, look.cut) for look in looks.defer("accrual", "stored_conclusion")]
+    return [(look.place, look.cut) for look in looks.defer("stored_people", "stored_conclusion")]
 
 
 def under_earlier_versions(run: Run) -> list[tuple[Place, Protocol]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 from django.core.exceptions import PermissionDenied
 from django.utils import timezone
@@ -12,14 +13,17 @@ from trialmon.dashboard.results import as_held
 from trialmon.ledger.reading import Ledger
 from trialmon.looks import wording
 from trialmon.looks.changes import changes_since
-from trialmon.looks.cuts import cut_for, records_of
+from trialmon.looks.cuts import cut_for, people_in
 from trialmon.looks.gate import findings_for, looks_for
 from trialmon.looks.models import PARTIAL_KINDS, Look
+from trialmon.looks.outline import outline, to_draw
+from trialmon.looks.people import People
 from trialmon.planning.panel import panel as design_panel
 from trialmon.trials.chain import head_for
 from trialmon.trials.models import Member, Trial
 from trialmon.ui.sections import Section
 from trialmon_analyses import monitoring
+from trialmon_analyses.monitoring.cut import Cut
 from trialmon_analyses.monitoring.replay import HARM_NOTE, ROW_ORDER_NOTE
 from trialmon_analyses.monitoring.sentences import describe_place, lost_policy
 from trialmon_analyses.phrasing import as_written
@@ -49,13 +53,12 @@ def coding_of(trial: Trial) -> Coding:
     return Coding.of(trial.protocol.arms, key.hexdigest())
 
 
-def _history(member: Member, look: Look) -> list[Look]:
+def _history(member: Member, look: Look) -> list[Any]:
     """The looks up to this one as they stood then. A later rerun knows of later corrections."""
     then = looks_for(member).exclude(finished_at=None).filter(pk__lte=look.pk)
-    standing = then.exclude(superseded_by__pk__lte=look.pk)
-    looks = list(standing.defer("stored_cut", "accrual", "stored_conclusion"))
-    earlier = looks[: looks.index(look)]
-    return [*(each for each in earlier if each.kind != "harm_check"), look]
+    lines = outline(then.exclude(superseded_by__pk__lte=look.pk))
+    own = [each.pk for each in lines].index(look.pk)
+    return [*(each for each in lines[:own] if each.kind != "harm_check"), lines[own]]
 
 
 def _provenance(member: Member, look: Look) -> Iterator[tuple[str, str]]:
@@ -71,13 +74,21 @@ def _provenance(member: Member, look: Look) -> Iterator[tuple[str, str]]:
     yield "Audit chain's head", head_for(member, closed=_in_the_circle(member))
 
 
-def _source(member: Member, history: list[Look], front: Sequence[Section]) -> Source:
-    look = history[-1]
-    protocol, ledger = look.protocol, Ledger(member.trial)
-    # The totals are those frozen. The ledger gives only the rows behind them.
-    cut = replace(look.cut, rows=cut_for(look, ledger).rows, on=look.day)
-    records = records_of(look, ledger)[0] if protocol.entry == "totals" else ()
-    entries = records if isinstance(records, tuple) else ()
+def _frozen(look: Look, *, coded: bool) -> tuple[Cut, People]:
+    """The totals are always those frozen. The ledger gives only the rows behind them."""
+    cut = replace(look.cut, on=look.day)
+    explained_afresh = coded and (cut.curves or any(each.from_rows for each in look.computed))
+    if look.people and not explained_afresh:
+        return cut, look.people
+    ledger = Ledger(look.trial)
+    cut = replace(cut, rows=cut_for(look, ledger, path=False).rows)
+    return cut, look.people or people_in(look, cut, ledger)
+
+
+def _source(
+    member: Member, look: Look, history: list[Any], front: Sequence[Section], *, coded: bool
+) -> Source:
+    protocol, (cut, people) = look.protocol, _frozen(look, coded=coded)
     told = list(wording.notes(look))
     elsewhere = {*describe_place(protocol, look.place)}
     elsewhere |= {lost_policy(protocol, name) for name in protocol.endpoints}
@@ -85,10 +96,10 @@ def _source(member: Member, history: list[Look], front: Sequence[Section]) -> So
     superseded = looks_for(member).filter(supersedes=look).exists()
     return Source(
         monitoring.Look(protocol, cut, look.place, findings_for(member, look), look.conclusion),
-        history=list(map(as_held, history)),
+        people,
+        history=list(map(as_held, to_draw(looks_for(member), history))),
         dated=look.started_at.date(),
         provenance=list(_provenance(member, look)),
-        entries=tuple(each for each in entries if not look.day or each.date <= look.day),
         remarks=[each for each in told if each not in {*elsewhere, *notes}],
         notes=notes,
         notices=[*filter(None, [member.trial.notice]), *[SUPERSEDED] * superseded],
@@ -114,9 +125,11 @@ def closed_report(
         raise Refusal(f"{look} is still being computed, so it has no report yet.")
     coding = coding_of(member.trial) if coded and len(look.protocol.arms) > 1 else None
     history = _history(member, look)
-    since = since or next((each for each in history[-2::-1] if each.kind == "planned"), None)
+    planned = [each.pk for each in history[:-1] if each.kind == "planned"]
+    since = since or looks_for(member).filter(pk__in=planned[-1:]).first()
     if since:
         partial = safety_only or look.kind in PARTIAL_KINDS
         changes = changes_since(member, look, safety_only=partial, since=since)
         front = [*front, Section.of("What changed since last time", changes)]
-    return report_of(_source(member, history, front), coding=coding, safety_only=safety_only)
+    source = _source(member, look, history, front, coded=bool(coding))
+    return report_of(source, coding=coding, safety_only=safety_only)

@@ -17,12 +17,12 @@ from typing import Any, TypeVar
 from pydantic import BaseModel
 
 from trialmon.dashboard.timeline import Held
+from trialmon.looks.people import People
 from trialmon_analyses.blocks import Chart, Forest, Series, Table
 from trialmon_analyses.monitoring import Look, Protocol
 from trialmon_analyses.monitoring.conclusion import conclude
 from trialmon_analyses.monitoring.curves import with_curves
 from trialmon_analyses.monitoring.finding import Finding, find
-from trialmon_analyses.monitoring.records import Participants
 
 T = TypeVar("T")
 M = TypeVar("M", bound=BaseModel)
@@ -218,10 +218,12 @@ class Coding:
         """For a title, where a code in the name's place would tell which arm it is."""
         return _pattern(filter(_is_word, self.codes)).sub(HIDDEN, text)
 
-    def scrubbed(self, part: T, look: Look, rows: Participants | None) -> T:
+    def scrubbed(self, part: T, look: Look, people: People) -> T:
         """Hide the names that remain in users' words, such as an adverse event's term."""
         words = [*look.protocol.endpoints, *look.protocol.analyses]
-        if rows is not None:
+        words += [row[0] for table in people.tables for row in (table.header, *table.rows)]
+        if any(each.from_rows for each in look.findings):
+            rows = look.cut.rows()
             words += [*rows.groups, *{each.term for each in rows.adverse_events.events}]
             words += [
                 str(each) for texts in (rows.site, *rows.groups.values()) for each in {*texts}

@@ -7,13 +7,13 @@ from datetime import date
 import numpy as np
 
 from trialmon.dashboard.timeline import Held, Timeline
+from trialmon.looks.people import People, share, with_baselines
 from trialmon.ui.sections import Section
 from trialmon_analyses.blocks import Block, Sentence, Table
 from trialmon_analyses.monitoring import Look
 from trialmon_analyses.monitoring.conclusion import Reason, conclude, without_efficacy
 from trialmon_analyses.monitoring.endpoints import Followed
 from trialmon_analyses.monitoring.protocol import AT_ONCE
-from trialmon_analyses.monitoring.records import DatedTotals, Participants
 from trialmon_analyses.monitoring.schedule import is_of_safety, safety_endpoints
 from trialmon_analyses.monitoring.sentences import (
     describe_place,
@@ -24,7 +24,6 @@ from trialmon_analyses.monitoring.sentences import (
 )
 from trialmon_analyses.phrasing import as_written, capitalised, listed, number, spoken
 
-from . import people
 from .answer import answer_of, name_of_rule
 from .coding import Coding, reworded
 from .report import Chapter, Facts, Report
@@ -42,14 +41,13 @@ CODED = (
 class Source:
     """All that a closed report is made from."""
 
-    #: Its cut has the rows, if the trial has any.
+    #: To be coded, its cut needs the rows if it has curves or a finding from rows.
     look: Look
+    people: People
     #: The looks up to this one, which is the last.
     history: Sequence[Held]
     dated: date
     provenance: Facts
-    #: For a trial that takes totals: those up to the cut.
-    entries: tuple[DatedTotals, ...] = ()
     #: How the look came about, and what people said of it. These may speak of efficacy.
     remarks: Sequence[str] = ()
     #: What bears on any reading of the data.
@@ -65,10 +63,6 @@ class Source:
     @property
     def on_safety(self) -> bool:
         return self.look.place.safety_only or self.look.place.kind == "harm_check"
-
-    @property
-    def rows(self) -> Participants | None:
-        return None if self.look.protocol.entry == "totals" else self.look.cut.rows()
 
 
 def _sentences(title: str, texts: Sequence[str]) -> Section:
@@ -89,22 +83,21 @@ def _flow(source: Source) -> Chapter:
         return [int(getattr(arm, what)) for arm in cut.primary] + [int(cut.overall(what))] * many
 
     enrolled = counts("enrolled")
-    columns = [list(map(people.share, counts(what), enrolled)) for what in stages]
+    columns = [list(map(share, counts(what), enrolled)) for what in stages]
     lines = zip([*protocol.arms, "All arms"], (f"{n:,}" for n in enrolled), *columns, strict=False)
     table = Table(
         title=f"Participants, and their follow-up for {spoken(protocol.primary)}",
         header=["Arm", "Enrolled", *stages.values()],
         rows=list(map(list, lines)),
     )
-    records = source.entries if source.rows is None else source.rows
     policy = Sentence(text=lost_policy(protocol, protocol.primary))
-    chart = people.enrolment_chart(protocol, records, apart=True)
+    chart = source.people.enrolment(protocol.arms)
     return Chapter.of("Participant flow", Section.of("", [table, policy, *chart]))
 
 
 def _reported_baselines(look: Look) -> Iterator[Block]:
     yield Sentence(text="This trial reports totals, so it holds no sites or subgroups.")
-    for name in people.with_baselines(look.protocol):
+    for name in with_baselines(look.protocol):
         rows = []
         for arm, totals in zip(look.protocol.arms, look.cut.totals[name], strict=True):
             own = totals.as_json()
@@ -117,13 +110,12 @@ def _reported_baselines(look: Look) -> Iterator[Block]:
 
 
 def _baseline(source: Source) -> Chapter:
-    protocol, rows = source.look.protocol, source.rows
+    protocol = source.look.protocol
     many = len(protocol.arms) > 1
-    if rows is None:
-        blocks: Sequence[Block] = list(_reported_baselines(source.look))
+    if protocol.entry == "totals":
+        blocks = list(_reported_baselines(source.look))
     else:
-        groups = {**people.by_arm(protocol, rows), **(people.pooled(rows) if many else {})}
-        blocks = people.baseline(protocol, rows, groups)
+        blocks = source.people.baseline(protocol.arms)
     return Chapter.of("Baseline" + " by arm" * many, Section.of("", blocks))
 
 
@@ -286,4 +278,4 @@ def report_of(source: Source, *, coding: Coding | None = None, safety_only: bool
         return Section.of(section.title, blocks, section.failure)
 
     chapters = [replace(c, sections=list(map(in_order, c.sections))) for c in report.chapters]
-    return coding.scrubbed(replace(report, chapters=chapters), source.look, source.rows)
+    return coding.scrubbed(replace(report, chapters=chapters), source.look, source.people)

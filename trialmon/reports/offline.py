@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from trialmon.dashboard.timeline import Held
+from trialmon.looks.people import People
 from trialmon_analyses.monitoring import Look
 from trialmon_analyses.monitoring.cut import cut_of
 from trialmon_analyses.monitoring.finding import find
@@ -42,8 +43,10 @@ def source_of(
     elif not is_undated(records) or ROW_ORDER_NOTE in notes:
         # Rows with no dates may be in any order, unless a replay has taken them to be in turn.
         look = _with_path(look, look.cut.rows())
+    counted = look.cut.rows() if isinstance(records, Participants) else entries
     return Source(
         look,
+        People.of(look.protocol, counted, by_arm=True),
         history=[
             Held(each.protocol, each.place, int(each.cut.overall("evidence")), each.metrics)
             for each in looks
@@ -53,6 +56,5 @@ def source_of(
             *((f"{name}, SHA-256", digest) for name, digest in digests.items()),
             ("Audit chain's head", NO_CHAIN),
         ],
-        entries=entries,
         notes=notes,
     )

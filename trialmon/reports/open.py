@@ -19,7 +19,7 @@ def open_report(member: Member) -> Report:
         raise Refusal("A draft has no data to report. Its protocol must be locked first.")
     today, held = protocol.today(), held_looks(trial)
     # Those whose arm is not known yet count like anyone else.
-    records = Ledger(trial, unassigned=len(protocol.arms)).after(trial.batches)
+    records = Ledger(trial, unassigned=len(protocol.arms), log=False).after(trial.batches)
     enrolled, chapters = pooled_chapters(protocol, records, today)
     latest = "None yet"
     if held:

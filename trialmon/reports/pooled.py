@@ -5,6 +5,7 @@ from datetime import date
 
 import numpy as np
 
+from trialmon.looks.people import EVERYONE, NOT_RECORDED, People, levels_of, share
 from trialmon.ui.sections import Section
 from trialmon_analyses.blocks import Block, Sentence, Table
 from trialmon_analyses.monitoring import Protocol
@@ -13,7 +14,6 @@ from trialmon_analyses.monitoring.endpoints import Followed
 from trialmon_analyses.monitoring.records import Mask, Participants, Records, State
 from trialmon_analyses.phrasing import as_written, capitalised, counted, spoken
 
-from . import people
 from .report import Chapter
 
 DAYS_A_MONTH = 365.25 / 12
@@ -46,7 +46,6 @@ def _accrual(protocol: Protocol, records: Records, enrolled: int, on: date) -> I
         yield Sentence(text=text)
     elif isinstance(records, Participants) and enrolled:
         yield Sentence(text="Dates of enrolment are missing, so its pace cannot be shown.")
-    yield from people.enrolment_chart(protocol, records, apart=False)
 
 
 def _not_yet_due(protocol: Protocol, name: str, rows: Participants, on: date) -> Mask:
@@ -74,7 +73,7 @@ def _completeness(
         followed |= over_time
         lost *= not over_time
         counts = (enrolled - pending - lost, waiting, pending - waiting, lost)
-        cells = [people.share(each, enrolled) for each in counts]
+        cells = [share(each, enrolled) for each in counts]
         cells[1] = cells[1] if endpoint.window_days and rows is not None else "–"
         cells[3] = "–" if over_time else cells[3]
         lines.append([capitalised(spoken(name)), f"{enrolled:,}", *cells])
@@ -87,13 +86,13 @@ def _completeness(
 
 
 def _sites(protocol: Protocol, rows: Participants | None, on: date) -> Iterator[Block]:
-    if rows is None or not rows.site.astype(bool).any():
+    if rows is None or not any(rows.site):
         yield Sentence(text="No participant's site is held.")
         return
     name = next(iter(protocol.entered), "")
-    names, site = np.unique(rows.site.astype(str), return_inverse=True)
+    names, site = levels_of(rows.site)
     sizes, dated = np.bincount(site), not np.isnat(rows.enrolled).any()
-    columns = {"Enrolled": [people.share(size, len(rows)) for size in sizes.tolist()]}
+    columns = {"Enrolled": [share(size, len(rows)) for size in sizes.tolist()]}
     if dated:
         days = np.split(rows.enrolled[np.argsort(site, kind="stable")], np.cumsum(sizes)[:-1])
         columns["First enrolled"] = [_short(each.min().item()) for each in days]
@@ -108,12 +107,12 @@ def _sites(protocol: Protocol, rows: Participants | None, on: date) -> Iterator[
         owed = np.bincount(site[due], minlength=len(names)).tolist()
         for label, has in states.items():
             counts = np.bincount(site[has], minlength=len(names)).tolist()
-            columns[label] = list(map(people.share, counts, owed))
+            columns[label] = list(map(share, counts, owed))
     lines = [
-        [str(names[at]) or people.NOT_RECORDED, *(each[at] for each in columns.values())]
+        [names[at] or NOT_RECORDED, *(each[at] for each in columns.values())]
         for at in np.argsort(-sizes, kind="stable")
     ]
-    text = f"Participants come from {counted(int(np.count_nonzero(names)), 'site')}."
+    text = f"Participants come from {counted(sum(map(bool, names)), 'site')}."
     of_what = f" Outcomes are those for {spoken(name)}, as shares of those that are due."
     yield Sentence(text=text + of_what * bool(name))
     yield Table(title="Sites, from the largest", header=["Site", *columns], rows=lines)
@@ -125,11 +124,13 @@ def pooled_chapters(protocol: Protocol, records: Records, on: date) -> tuple[int
     cut = cut_of(protocol, records, on)
     rows = cut.rows() if isinstance(records, Participants) else None
     enrolled = int(cut.overall("enrolled")) if rows is None else len(rows)
+    present = records if rows is None else rows
+    people = People.of(protocol, present, by_arm=False)
     baseline: list[Block] = [Sentence(text="This trial reports totals, and no participant's data.")]
     if rows is not None:
-        baseline = list(people.baseline(protocol, rows, people.pooled(rows)))
+        baseline = people.baseline([EVERYONE])
     chapters = {
-        "Accrual": _accrual(protocol, records if rows is None else rows, enrolled, on),
+        "Accrual": [*_accrual(protocol, present, enrolled, on), *people.enrolment([EVERYONE])],
         "Baseline": baseline,
         "Completeness": _completeness(protocol, cut, rows, on),
         "Site performance": _sites(protocol, rows, on),

@@ -42,7 +42,7 @@ def reports(request: HttpRequest, member: Member) -> HttpResponse:
     if not may_read(member):
         return page(request, member, "reports/reports.html")
     finished = looks_for(member).exclude(finished_at=None).select_related("superseded_by")
-    light = finished.defer("stored_cut", "accrual", "stored_conclusion", "metrics").reverse()
+    light = finished.light().defer("metrics").reverse()
     looks = Paginator(light, 50).get_page(request.GET.get("page"))
     codes = coding_of(member.trial).codes if len(member.trial.protocol.arms) > 1 else {}
     context = {"may_read": True, "looks": looks, "codes": list(codes.items())}

@@ -1,8 +1,10 @@
 """What must hold before Django starts: readable settings, a private folder and a secret key."""
 
+import gc
 import os
 import secrets
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
@@ -64,6 +66,12 @@ def set_up() -> None:
     prepare()
     django.setup()
     log_the_uncaught()
+
+
+def load_for_good(module: str) -> None:
+    """For a process that will last. Each search of the modules for garbage would take 150 ms."""
+    import_module(module)
+    gc.freeze()
 
 
 def manage(argv: list[str]) -> None:

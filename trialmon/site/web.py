@@ -11,12 +11,13 @@ from waitress.server import create_server
 
 from trialmon_analyses.text import MAX_FILE_BYTES
 
-from .start import set_up
+from .start import load_for_good, set_up
 from .supervising import end_with_parent, stop_signal
 
 
 @contextmanager
 def answering(listener: socket.socket) -> Iterator[None]:
+    load_for_good("trialmon.site.urls")
     server = create_server(
         get_wsgi_application(),
         sockets=[listener],

@@ -9,7 +9,7 @@ from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
 from celery.signals import setup_logging
 from django.conf import settings
 
-from .start import set_up
+from .start import load_for_good, set_up
 from .supervising import end_with_parent
 
 LOWEST_PRIORITY = 19
@@ -30,6 +30,7 @@ def work(queue: str) -> None:
     app.conf.worker_cancel_long_running_tasks_on_connection_loss = False
     # Whatever a plugin prints becomes a message too slight for the log.
     app.log.redirect_stdouts(logging.INFO)
+    load_for_good("trialmon.looks.tasks")
     options = [f"--queues={queue}", f"--concurrency={settings.QUEUES[queue]}"]
     alone = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
     app.worker_main(["--quiet", "worker", f"--hostname={queue}@%h", *options, *alone])

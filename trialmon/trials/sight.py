@@ -1,6 +1,6 @@
 """Putting on record each time that someone is shown closed results."""
 
-from collections.abc import Mapping
+from collections.abc import Collection
 
 from django.db import transaction
 from django.db.models import Q
@@ -23,16 +23,16 @@ def log_view(member: Member, what: str, address: str, *, refreshed: bool = False
     log(member, f"Viewed {what}.", address, closed=True, is_view=True)
 
 
-def log_glimpses(what: str, addresses: Mapping[Member, str]) -> None:
+def log_glimpses(what: str, addresses: Collection[tuple[Member, str]]) -> None:
     """For a list over one person's trials: each thing in it is recorded the first time only."""
     entries = Event.objects.filter(
-        trial__in=[member.trial_id for member in addresses],
-        actor__in={member.user.email for member in addresses},
+        trial__in={member.trial_id for member, _ in addresses},
+        actor__in={member.user.email for member, _ in addresses},
         is_view=True,
-        detail__in=addresses.values(),
+        detail__in=[address for _, address in addresses],
     )
     seen = set(entries.values_list("trial", "detail").distinct())
-    unseen = [each for each in addresses.items() if (each[0].trial_id, each[1]) not in seen]
+    unseen = [each for each in addresses if (each[0].trial_id, each[1]) not in seen]
     if unseen:
         with transaction.atomic():
             # Always in one order, as each entry locks its trial.

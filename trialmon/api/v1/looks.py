@@ -79,7 +79,8 @@ def look_for(member: Member, look_id: UUID) -> models.Look:
 def list_looks(member: Member, paging: Query[Paging]) -> Page[LookSummary]:
     """Newest first."""
     looks = looks_for(member).select_related("supersedes", "superseded_by").reverse()
-    return paged(looks, paging, lambda page: map(LookSummary.of, page))
+    light = looks.light().defer("metrics")
+    return paged(light, paging, lambda page: map(LookSummary.of, page))
 
 
 @calls.call("GET", "/trials/{trial_id}/looks/{look_id}", Permission.SEE_RESULTS)

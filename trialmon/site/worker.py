@@ -1,6 +1,5 @@
 """`python -m trialmon.site.worker QUEUE`: the Celery worker of one queue, under a supervisor."""
 
-import logging
 import os
 import sys
 import warnings
@@ -29,7 +28,7 @@ def work(queue: str) -> None:
     # Work is leased, so a task that loses the broker may as well finish.
     app.conf.worker_cancel_long_running_tasks_on_connection_loss = False
     # Whatever a plugin prints becomes a message too slight for the log.
-    app.log.redirect_stdouts(logging.INFO)
+    app.log.redirect_stdouts("INFO")  # type: ignore[arg-type]  # its pool takes only a name
     load_for_good("trialmon.looks.tasks")
     options = [f"--queues={queue}", f"--concurrency={settings.QUEUES[queue]}"]
     alone = ["--without-gossip", "--without-mingle", "--without-heartbeat"]

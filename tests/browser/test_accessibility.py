@@ -83,6 +83,7 @@ def test_no_page_has_a_serious_fault_or_scrolls_sideways(sign_in, server, tmp_pa
         page = sign_in(role)
         page.get_by_role("heading", name="My trials").wait_for()
         if role == "statistician":
+            expect(page.locator("[data-busy]")).to_have_count(0)
             create_trial(page, EXAMPLES / "indomethacin.toml")
             page.get_by_role("button", name="Lock the protocol").wait_for()
         for address in pages_of(page, seen):

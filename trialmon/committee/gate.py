@@ -22,11 +22,15 @@ def reviews_for(member: Member) -> QuerySet[Review]:
         "recommendation__by__user",
         "recommendation__decision__by__user",
     )
-    return reviews.prefetch_related(
-        "look__version",
-        Prefetch("comments", Comment.objects.select_related("by__user")),
-        Prefetch("minutes", Minutes.objects.defer("content")),
-    ).reverse()
+    return (
+        reviews.defer("explanation")
+        .prefetch_related(
+            "look__version",
+            Prefetch("comments", Comment.objects.select_related("by__user")),
+            Prefetch("minutes", Minutes.objects.defer("content")),
+        )
+        .reverse()
+    )
 
 
 @dataclass(frozen=True)

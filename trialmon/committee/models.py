@@ -44,6 +44,8 @@ class Review(Act):
     safety_only = models.BooleanField()
     #: Whether its report shows the arms as A and B.
     coded = models.BooleanField()
+    #: If so, its `reports.coding.Explanation`.
+    explanation = models.JSONField(null=True)
 
     def __str__(self) -> str:
         alone = self.safety_only and not self.look.place.safety_only

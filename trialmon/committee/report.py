@@ -6,6 +6,7 @@ from datetime import datetime
 from django.utils import timezone
 
 from trialmon.reports.closed import closed_report
+from trialmon.reports.coding import Explanation
 from trialmon.reports.report import Report
 from trialmon.trials.models import Member
 from trialmon.ui.sections import Section
@@ -61,4 +62,5 @@ def report_for(member: Member, review: Review) -> Report:
         safety_only=review.safety_only,
         since=review.since,
         front=front,
+        explanation=review.explanation and Explanation.model_validate(review.explanation),
     )

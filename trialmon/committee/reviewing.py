@@ -1,6 +1,7 @@
 """Releasing a look and discussing it. None of this leaves a trace outside the closed circle."""
 
 import hashlib
+from typing import Any
 
 from django.db import transaction
 
@@ -9,6 +10,7 @@ from trialmon.alerts.raising import Message, alert
 from trialmon.exports.actions import Download
 from trialmon.looks.gate import looks_for
 from trialmon.looks.models import PARTIAL_KINDS, Look
+from trialmon.reports.closed import explain_in_code
 from trialmon.trials.history import given_reason, log
 from trialmon.trials.models import Member
 from trialmon_analyses.problems import Refusal
@@ -60,14 +62,11 @@ def _last_reviewed(member: Member, look: Look, *, safety_only: bool) -> Look | N
     return Look.objects.get(pk=before[-1]) if before else None
 
 
-@transaction.atomic
 def release(
     *, member: Member, look: Look, remarks: str = "", safety_only: bool = False, coded: bool = False
 ) -> Review:
     member.require(Permission.MANAGE)
-    trial = member.trial
-    trial.hold()
-    if not looks_for(member).filter(pk=look.pk).exclude(finished_at=None).exists():
+    if not (found := looks_for(member).filter(pk=look.pk).exclude(finished_at=None).first()):
         raise Refusal("Only a finished look of this trial can be released.")
     safety_only = safety_only or look.kind in PARTIAL_KINDS
     terms = {
@@ -75,6 +74,15 @@ def release(
         "safety_only": safety_only,
         "coded": coded and len(look.protocol.arms) > 1,
     }
+    # Before the trial's lock is taken, as it runs the plugins.
+    explained = explain_in_code(member, found, safety_only=safety_only) if terms["coded"] else None
+    return _release(member, found, terms, explained and explained.model_dump(mode="json"))
+
+
+@transaction.atomic
+def _release(member: Member, look: Look, terms: dict[str, Any], explanation: Any) -> Review:
+    trial = member.trial
+    trial.hold()
     waiting = reviews_for(member).filter(look=look, recommendation=None, withdrawal=None)
     if same := waiting.filter(**terms).first():
         return same
@@ -82,8 +90,10 @@ def release(
         raise Refusal("This look is with the committee. Withdraw that review to release it anew.")
     if looks_for(member).filter(supersedes=look).exists():
         raise Refusal("This look has been superseded. Release the one that replaces it.")
-    since = _last_reviewed(member, look, safety_only=safety_only)
-    review = Review.objects.create(trial=trial, by=member, look=look, since=since, **terms)
+    since = _last_reviewed(member, look, safety_only=terms["safety_only"])
+    review = Review.objects.create(
+        trial=trial, by=member, look=look, since=since, explanation=explanation, **terms
+    )
     log(member, f"Released to the committee: {review}.", review.remarks, closed=True, rows=[review])
     text = "Read the report and comment on it. The chair then signs the recommendation."
     _tell_the_others(member, review, f"For your review: {review}", text)

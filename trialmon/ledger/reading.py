@@ -101,8 +101,11 @@ class Ledger:
         kept = (person >= 0) & ~people["in_error"][person]
         order = _order(outcomes, outcomes["subject"] >= 0, len(people["key"]))
         primary = _as_outcomes(outcomes, outcome[kept], order[subject[kept]])
-        columns = (people[name][person[kept]] for name in ("participant", "arm", "site", "day"))
-        return Participants(*columns, {self.protocol.primary: primary}), since[kept], until[kept]
+        ids, arm, site, day = (
+            people[name][person[kept]] for name in ("participant", "arm", "site", "day")
+        )
+        rows = Participants(ids, arm, site, day, {self.protocol.primary: primary})
+        return rows, since[kept], until[kept]
 
     def tallies(self, batch: int) -> list[Tally]:
         latest = {

@@ -23,14 +23,13 @@ from trialmon.trials.chain import head_for
 from trialmon.trials.models import Member, Trial
 from trialmon.ui.sections import Section
 from trialmon_analyses import monitoring
-from trialmon_analyses.monitoring.cut import Cut
 from trialmon_analyses.monitoring.replay import HARM_NOTE, ROW_ORDER_NOTE
 from trialmon_analyses.monitoring.sentences import describe_place, lost_policy
 from trialmon_analyses.phrasing import as_written
 from trialmon_analyses.problems import Refusal
 
-from .coding import Coding
-from .of_a_look import Source, report_of
+from .coding import Coding, Explanation
+from .of_a_look import Source, on_safety_alone, report_of
 from .report import Report
 
 SUPERSEDED = "This look has been superseded by a later run. It is kept as a record."
@@ -74,29 +73,35 @@ def _provenance(member: Member, look: Look) -> Iterator[tuple[str, str]]:
     yield "Audit chain's head", head_for(member, closed=_in_the_circle(member))
 
 
-def _frozen(look: Look, *, coded: bool) -> tuple[Cut, People]:
-    """The totals are always those frozen. The ledger gives only the rows behind them."""
-    cut = replace(look.cut, on=look.day)
-    explained_afresh = coded and (cut.curves or any(each.from_rows for each in look.computed))
-    if look.people and not explained_afresh:
-        return cut, look.people
+def _as_computed(member: Member, look: Look) -> monitoring.Look:
+    cut, findings = replace(look.cut, on=look.day), findings_for(member, look)
+    return monitoring.Look(look.protocol, cut, look.place, findings, look.conclusion)
+
+
+def _people(look: Look) -> People:
     ledger = Ledger(look.trial)
-    cut = replace(cut, rows=cut_for(look, ledger, path=False).rows)
-    return cut, look.people or people_in(look, cut, ledger)
+    return look.people or people_in(look, cut_for(look, ledger, path=False), ledger)
 
 
-def _source(
-    member: Member, look: Look, history: list[Any], front: Sequence[Section], *, coded: bool
-) -> Source:
-    protocol, (cut, people) = look.protocol, _frozen(look, coded=coded)
+def explain_in_code(member: Member, look: Look, *, safety_only: bool) -> Explanation:
+    held = _as_computed(member, look)
+    if held.cut.curves or any(each.from_rows for each in look.computed):
+        # The totals are those frozen. The ledger gives only the rows behind them.
+        rows = cut_for(look, Ledger(look.trial), path=False).rows
+        held = replace(held, cut=replace(held.cut, rows=rows))
+    return coding_of(look.trial).explain(on_safety_alone(held) if safety_only else held)
+
+
+def _source(member: Member, look: Look, history: list[Any], front: Sequence[Section]) -> Source:
+    protocol = look.protocol
     told = list(wording.notes(look))
     elsewhere = {*describe_place(protocol, look.place)}
     elsewhere |= {lost_policy(protocol, name) for name in protocol.endpoints}
     notes = [each for each in told if each in {HARM_NOTE, ROW_ORDER_NOTE}]
     superseded = looks_for(member).filter(supersedes=look).exists()
     return Source(
-        monitoring.Look(protocol, cut, look.place, findings_for(member, look), look.conclusion),
-        people,
+        _as_computed(member, look),
+        _people(look),
         history=list(map(as_held, to_draw(looks_for(member), history))),
         dated=look.started_at.date(),
         provenance=list(_provenance(member, look)),
@@ -117,6 +122,7 @@ def closed_report(
     safety_only: bool = False,
     front: Sequence[Section] = (),
     since: Look | None = None,
+    explanation: Explanation | None = None,
 ) -> Report:
     """`front` follows the answer. `since` is the look that the changes are counted from."""
     if not may_read(member) or not looks_for(member).filter(pk=look.pk).exists():
@@ -131,5 +137,8 @@ def closed_report(
         partial = safety_only or look.kind in PARTIAL_KINDS
         changes = changes_since(member, look, safety_only=partial, since=since)
         front = [*front, Section.of("What changed since last time", changes)]
-    source = _source(member, look, history, front, coded=bool(coding))
-    return report_of(source, coding=coding, safety_only=safety_only)
+    # The codes change with the server's secret.
+    if coding and not (explanation and explanation.codes == coding.codes):
+        explanation = explain_in_code(member, look, safety_only=safety_only)
+    source = _source(member, look, history, front)
+    return report_of(source, coding=coding, explanation=explanation, safety_only=safety_only)

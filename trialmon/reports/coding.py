@@ -18,7 +18,7 @@ from pydantic import BaseModel
 
 from trialmon.dashboard.timeline import Held
 from trialmon.looks.people import People
-from trialmon_analyses.blocks import Chart, Forest, Series, Table
+from trialmon_analyses.blocks import Chart, Forest, Part, Series, Table
 from trialmon_analyses.monitoring import Look, Protocol
 from trialmon_analyses.monitoring.conclusion import conclude
 from trialmon_analyses.monitoring.curves import with_curves
@@ -84,6 +84,15 @@ class CodedProtocol(Protocol):
     @property
     def compared_arms(self) -> tuple[str, ...]:
         return tuple(sorted(super().compared_arms))
+
+
+class Explanation(Part):
+    """All of a coded report that takes the look's rows or its plugins, and so is worth keeping."""
+
+    codes: dict[str, str]
+    findings: list[Finding]
+    #: Users' words that those findings may repeat, such as sites and adverse events' terms.
+    words: list[str]
 
 
 @dataclass(frozen=True)
@@ -165,11 +174,20 @@ class Coding:
         withheld = {} if agrees else {"blocks": [], "failure": UNCODABLE}
         return again.model_copy(update={"release": recorded.release, **kept, **withheld})
 
-    def look(self, look: Look) -> Look:
-        protocol, place = self.protocol(look.protocol), look.place
-        cut = replace(look.cut, path=())
+    def explain(self, look: Look) -> Explanation:
+        """The look's cut needs its rows if it has curves or a finding from rows."""
+        protocol, cut = self.protocol(look.protocol), replace(look.cut, path=())
         cut = with_curves(protocol, cut) if cut.curves else cut
-        again = [find(protocol, each.analysis, cut, place) for each in look.findings]
+        again = [find(protocol, each.analysis, cut, look.place) for each in look.findings]
+        words = set()
+        if any(each.from_rows for each in look.findings):
+            rows = cut.rows()
+            words = {*rows.groups, *(each.term for each in rows.adverse_events.events)}
+            words = words.union(rows.site, *rows.groups.values())
+        return Explanation(codes=self.codes, findings=again, words=sorted(words))
+
+    def look(self, look: Look, again: list[Finding]) -> Look:
+        protocol, cut, place = self.protocol(look.protocol), look.cut, look.place
         findings = list(map(self._finding, look.findings, again))
         # The signal is the one recorded, and only its sentences are new. They also tell of the
         # metrics that a safety look's findings withhold.
@@ -184,7 +202,7 @@ class Coding:
         reasons.sort(key=lambda each: (each.rule, each.arm or ""))
         drops = sorted(self.codes[arm] for arm in look.conclusion.drops)
         conclusion = look.conclusion.model_copy(update={"reasons": reasons, "drops": drops})
-        return Look(protocol, replace(cut, path=look.cut.path), place, findings, conclusion)
+        return Look(protocol, replace(cut, curves={}), place, findings, conclusion)
 
     @cached_property
     def _plain(self) -> re.Pattern[str]:
@@ -218,16 +236,10 @@ class Coding:
         """For a title, where a code in the name's place would tell which arm it is."""
         return _pattern(filter(_is_word, self.codes)).sub(HIDDEN, text)
 
-    def scrubbed(self, part: T, look: Look, people: People) -> T:
+    def scrubbed(self, part: T, look: Look, people: People, words: list[str]) -> T:
         """Hide the names that remain in users' words, such as an adverse event's term."""
-        words = [*look.protocol.endpoints, *look.protocol.analyses]
+        words = [*words, *look.protocol.endpoints, *look.protocol.analyses]
         words += [row[0] for table in people.tables for row in (table.header, *table.rows)]
-        if any(each.from_rows for each in look.findings):
-            rows = look.cut.rows()
-            words += [*rows.groups, *{each.term for each in rows.adverse_events.events}]
-            words += [
-                str(each) for texts in (rows.site, *rows.groups.values()) for each in {*texts}
-            ]
         used = "\n".join(words)
         names = _pattern(
             arm

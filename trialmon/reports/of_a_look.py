@@ -25,7 +25,7 @@ from trialmon_analyses.monitoring.sentences import (
 from trialmon_analyses.phrasing import as_written, capitalised, listed, number, spoken
 
 from .answer import answer_of, name_of_rule
-from .coding import Coding, reworded
+from .coding import Coding, Explanation, reworded
 from .report import Chapter, Facts, Report
 
 MARKING = "CONFIDENTIAL · Closed results, not for the sponsor or the sites"
@@ -41,7 +41,6 @@ CODED = (
 class Source:
     """All that a closed report is made from."""
 
-    #: To be coded, its cut needs the rows if it has curves or a finding from rows.
     look: Look
     people: People
     #: The looks up to this one, which is the last.
@@ -230,8 +229,8 @@ def _report(source: Source, *, coded: bool) -> Report:
     )
 
 
-def _in_code(source: Source, coding: Coding) -> Source:
-    look = coding.look(source.look)
+def _in_code(source: Source, coding: Coding, explanation: Explanation) -> Source:
+    look = coding.look(source.look, explanation.findings)
     titled = look.protocol.model_copy(update={"title": coding.hidden(look.protocol.title)})
     before, after = (
         {
@@ -255,27 +254,35 @@ def _in_code(source: Source, coding: Coding) -> Source:
     )
 
 
-def _on_safety_alone(source: Source) -> Source:
-    look = source.look
+def on_safety_alone(look: Look) -> Look:
+    if look.place.safety_only:
+        return look
     place = replace(look.place, safety_only=True)
     conclusion = conclude(look.protocol, look.cut, place, look.findings)
     findings = without_efficacy(look.protocol, look.findings)
-    look = replace(look, place=place, findings=findings, conclusion=conclusion)
-    return replace(source, look=look, remarks=(), design=())
+    return replace(look, place=place, findings=findings, conclusion=conclusion)
 
 
-def report_of(source: Source, *, coding: Coding | None = None, safety_only: bool = False) -> Report:
+def report_of(
+    source: Source,
+    *,
+    coding: Coding | None = None,
+    explanation: Explanation | None = None,
+    safety_only: bool = False,
+) -> Report:
+    """`explanation` is what `coding` gave of the same look on the same terms, if that was kept."""
     if safety_only and not source.look.place.safety_only:
-        source = _on_safety_alone(source)
-    if coding:
-        source = _in_code(source, coding)
-    report = _report(source, coded=bool(coding))
+        source = replace(source, look=on_safety_alone(source.look), remarks=(), design=())
     if not coding:
-        return report
+        return _report(source, coded=False)
+    explanation = explanation or coding.explain(source.look)
+    source = _in_code(source, coding, explanation)
+    report = _report(source, coded=True)
 
     def in_order(section: Section) -> Section:
         blocks = map(coding.in_order, [*section.text, *section.charts])
         return Section.of(section.title, blocks, section.failure)
 
     chapters = [replace(c, sections=list(map(in_order, c.sections))) for c in report.chapters]
-    return coding.scrubbed(replace(report, chapters=chapters), source.look, source.people)
+    report = replace(report, chapters=chapters)
+    return coding.scrubbed(report, source.look, source.people, explanation.words)

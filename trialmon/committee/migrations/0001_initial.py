@@ -60,6 +60,7 @@ class Migration(migrations.Migration):
                 ('remarks', models.TextField(blank=True)),
                 ('safety_only', models.BooleanField()),
                 ('coded', models.BooleanField()),
+                ('explanation', models.JSONField(null=True)),
                 ('by', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to='trials.member')),
                 ('look', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='reviews', to='looks.look')),
                 ('since', models.ForeignKey(null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='looks.look')),

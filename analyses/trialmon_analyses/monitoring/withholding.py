@@ -7,6 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 from ..allocation import Latest
+from ..problems import Refusal
 from .cut import Cut
 from .endpoints import Totals
 from .protocol import Protocol
@@ -16,12 +17,19 @@ from .schedule import safety_endpoints
 T = TypeVar("T")
 
 
+def _outcomes_steer(protocol: Protocol) -> bool:
+    try:
+        return protocol.allocator.adaptive
+    except Refusal:  # a broken allocator must not stop the checks of harm
+        return False
+
+
 def safety_cut(protocol: Protocol, cut: Cut) -> Cut:
     """Of the primary endpoint, only who has an outcome is left, as forecasts count places by it.
 
     Where its outcomes steer the allocation it stays whole, since a forecast must follow the rule.
     """
-    primary, steers = protocol.primary, protocol.allocator.adaptive
+    primary, steers = protocol.primary, _outcomes_steer(protocol)
     kept = {*safety_endpoints(protocol), *[primary] * steers}
 
     def only_kept(by_endpoint: Mapping[str, T]) -> dict[str, T]:

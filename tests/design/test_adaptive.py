@@ -1,6 +1,7 @@
 """Exact designs under Zelen's rule and the urn, against following every path in plain Python."""
 
 from collections import Counter
+from functools import cache
 
 import pytest
 
@@ -79,6 +80,15 @@ def test_zelens_share_is_that_of_a_two_state_markov_chain():
     assert found.failures_avoided == pytest.approx(150 * (share - 0.5) * 0.2, abs=1e-10)
 
 
+def never(table, last):
+    return False
+
+
+def unpromising(table, last):
+    return first_is_higher(table) < 0.31
+
+
+@cache
 def endings(rule, rates, futile):
     """The chance of each (signal, table) at which the trial of RULES ends."""
     running, ended = {((0, 0, 0, 0), None): 1.0}, Counter()
@@ -120,7 +130,7 @@ def check(found, rule, rates, futile):
     equal = 1 - sum(rates) / 2
     assert found.failures_avoided == mean(lambda _, t: sum(t) * equal - t[1] - t[3])
     assert found.worse_arm_gets_more == mean(lambda _, table: sum(table[2:]) > sum(table[:2]))
-    ignored = endings(rule, rates, lambda *_: False)
+    ignored = endings(rule, rates, never)
     success = sum(chance for (signal, _), chance in ignored.items() if signal == "success")
     assert found.success_if_futility_ignored == pytest.approx(success, abs=1e-11)
 
@@ -134,7 +144,7 @@ def test_rules_at_looks_and_between_them(allocation, rule, better):
     truths = goods if better == "higher" else [(1 - a, 1 - b) for a, b in goods]
     found = evaluated(allocation, truths, more, looks="at = [6, 12, 24]", better=better)
     for each, rates in zip(found, goods, strict=True):
-        check(each, rule, rates, lambda table, _: first_is_higher(table) < 0.31)
+        check(each, rule, rates, unpromising)
 
 
 @pytest.mark.parametrize(("allocation", "rule"), [(ZELEN, zelen), (URN, urn)])

@@ -1,8 +1,11 @@
+from collections import deque
+
 import pytest
 from django.core.exceptions import PermissionDenied
 
 from tests.server.cast import alternating, as_csv
 from tests.server.sites import ARMS, draws, enrol, trial_of
+from trialmon.audit.verifying import verify as verify_trial
 from trialmon.enrolment.verifying import verify
 from trialmon.ledger.reading import Ledger
 from trialmon.looks.actions import rerun
@@ -74,6 +77,28 @@ def test_an_automatic_drop_reaches_later_looks_and_no_earlier_one(workers):
         assert cut_for(look, Ledger(cast.trial)).as_json() == look.cut.as_json()
     assert dropped_arms(cast.trial) == ["quenmid"]
     assert not verify(cast.trial).problems
+
+
+@pytest.mark.parametrize("take", [deque.popleft, deque.pop])
+def test_an_automatic_drop_reaches_a_look_that_was_frozen_before_it(workers, take):
+    """Whichever look the workers compute first, it ends as if they had kept up."""
+    prompt = at_first_look(workers, "automatic = true")
+    late = trial_of(arms=3, looks="at = [30, 60, 900]", more=RULES + "automatic = true")
+    enrol(late, "first")
+    late.upload(as_csv(alternating(**BEHIND)))
+    for cast in (prompt, late):
+        cast.upload(as_csv(alternating(**BEHIND | AHEAD)))
+    while workers.sent:
+        take(workers.sent)()
+    workers()
+
+    def course(cast):
+        looks = cast.trial.looks.in_order()
+        return [(each.index, each.signal, each.dropped, each.metrics) for each in looks]
+
+    assert course(late) == course(prompt)
+    assert [each[:3] for each in course(late)][-1] == (1, "success", ["quenmid"])
+    assert not verify_trial(late.trial).problems
 
 
 def test_after_a_drop_the_same_look_is_judged_again_as_a_design_does(workers):

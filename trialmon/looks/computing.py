@@ -8,7 +8,7 @@ from django.db import transaction
 from django.dispatch import Signal
 from django.utils import timezone
 
-from trialmon.background.celery import app
+from trialmon.background.celery import app, enqueue
 from trialmon.background.isolation import Crashed, Killed, isolated
 from trialmon.background.leases import MOST_ATTEMPTS, RENEWAL_SECONDS, Lease, lease
 from trialmon.ledger.reading import Ledger
@@ -23,7 +23,7 @@ from trialmon_analyses.problems import Refusal
 
 from . import announcing
 from .cuts import cut_for
-from .drops import drop_by_protocol
+from .drops import drop_by_protocol, must_wait, next_in_turn, restart_if_it_missed_a_drop
 from .models import Look, Work
 
 #: Sent with `look`, inside the transaction that finishes it.
@@ -73,13 +73,16 @@ def compute(work_id: int) -> None:
 
 @app.task
 def finish_look(look_id: int) -> None:
-    if Work.objects.filter(look=look_id, done=False).exists():
-        return
+    # Read before its work, so that a restart in between leaves it out of date and not empty.
     look = Look.objects.select_related("version", "trial__version").get(pk=look_id)
+    if look.finished_at or look.works.filter(done=False).exists() or must_wait(look):
+        return
     conclusion = conclude(look.protocol, look.cut, look.place, look.findings)
     with transaction.atomic():
         # A trial's looks finish in turn, so that exactly one of them is the last of a replay.
         look.trial.hold()
+        if restart_if_it_missed_a_drop(look):
+            return
         finished = Look.objects.filter(pk=look_id, finished_at=None).update(
             finished_at=timezone.now(),
             signal=conclusion.signal,
@@ -94,3 +97,5 @@ def finish_look(look_id: int) -> None:
             drop_by_protocol(look)
             announcing.announce(look)
             look_finished.send(Look, look=look)
+            if waiting := next_in_turn(look):
+                enqueue(finish_look, waiting.pk)

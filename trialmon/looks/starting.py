@@ -13,16 +13,23 @@ from trialmon_analyses.monitoring.schedule import Place, declared_final, placed_
 from .cuts import cut_for, freeze
 from .models import Look, Work
 
-#: Sent with `look` and its `works`, which the workers then take up.
+#: Sent with `look`, once.
 look_started = Signal()
+#: Sent with `look` and its `works`, which the workers then take up.
+work_set = Signal()
+
+
+def set_to_work(look: Look) -> None:
+    names = look.place.analyses(look.protocol)
+    works = Work.objects.bulk_create(Work(look=look, analysis=name) for name in names)
+    work_set.send(Look, look=look, works=works)
 
 
 def start(looks: Sequence[Look]) -> None:
     for look in looks:
         look.save()
-        names = look.place.analyses(look.protocol)
-        works = Work.objects.bulk_create(Work(look=look, analysis=name) for name in names)
-        look_started.send(Look, look=look, works=works)
+        set_to_work(look)
+        look_started.send(Look, look=look)
         if look.kind != "harm_check":
             what = "Ran again" if look.supersedes else "Started"
             by = look.started_by or look.trial

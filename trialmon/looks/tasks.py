@@ -17,7 +17,7 @@ from . import reminding  # noqa: F401 (it registers its sweeps)
 from .calendar import forecast_dates
 from .computing import compute, finish_look
 from .models import Look, Watch, Work
-from .starting import look_started
+from .starting import work_set
 from .watching import check_for_looks
 
 
@@ -38,7 +38,7 @@ def review_new_data(trial: Trial, **_: Any) -> None:
     enqueue(review, trial.pk)
 
 
-@receiver(look_started)
+@receiver(work_set)
 def compute_new_look(look: Look, works: list[Work], **_: Any) -> None:
     for work in works:
         enqueue(compute, work.pk)

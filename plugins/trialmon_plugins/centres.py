@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Annotated
 
 import numpy as np
@@ -13,7 +12,6 @@ from trialmon_analyses.blocks import Axis, Forest, ForestRow, Mark, Span
 from trialmon_analyses.inference import Counts, Floats
 from trialmon_analyses.inference.centres import Hierarchy, Likelihoods
 from trialmon_analyses.monitoring import (
-    Analysis,
     Block,
     Context,
     Estimate,
@@ -26,6 +24,8 @@ from trialmon_analyses.monitoring.records import Participants, State, Texts
 from trialmon_analyses.phrasing import as_written, capitalised, counted, number, spoken
 from trialmon_analyses.problems import Problem, Refusal, suggestion
 from trialmon_analyses.settings import Label, Number
+
+from .remembering import Remembering
 
 SITE, NOT_GIVEN = "site", "(not given)"
 MOST_GROUPS = 2_000
@@ -66,13 +66,19 @@ class Groups:
         return np.where(compared, found, np.nan)
 
 
-@lru_cache(maxsize=1)
-def _fitted(counts: bytes, arms: int, mean_sd: float, spread_scale: float) -> Hierarchy:
-    """Kept, as a look asks for the metrics and then for their explanation."""
-    events, known = np.frombuffer(counts, np.int64).reshape(2, arms, -1)
-    if arms == 1:
-        return Hierarchy(Likelihoods.of_rates(events[0], known[0]), mean_sd, spread_scale)
-    return Hierarchy(Likelihoods.of_odds_ratios(events, known), mean_sd, spread_scale)
+@dataclass(frozen=True)
+class _Fit:
+    """What a look needs of the model, whose grids are too large to keep for each arm."""
+
+    groups: Groups
+    #: At `LEVELS`: the typical rate or odds ratio, the spread, and each group's own.
+    overall: Floats
+    spread: Floats
+    shrunken: Floats
+    #: Of being below the cut.
+    overall_below: float
+    groups_below: Floats
+    spread_above: float
 
 
 def _span(values: Sequence[float] | Floats, cuts: Sequence[float] = ()) -> Span | None:
@@ -83,7 +89,7 @@ def _span(values: Sequence[float] | Floats, cuts: Sequence[float] = ()) -> Span 
     return Span(value=value, low=low, high=high, label=label)
 
 
-class Centres(Analysis):
+class Centres(Remembering):
     title = "Centres and subgroups"
     needs = "rows"
 
@@ -162,9 +168,12 @@ class Centres(Analysis):
 
     def _groups(self, context: Context) -> Groups:
         question, rows = context.question, context.rows()
-        names, group = np.unique(grouping_of(rows, self.by).astype(str), return_inverse=True)
+        labels = grouping_of(rows, self.by).tolist()
+        names = np.array(sorted(set(labels)), object)
         if len(names) > MOST_GROUPS:
             raise Refusal(f"There are {len(names):,} groups; the limit is {MOST_GROUPS:,}.")
+        places = {name: place for place, name in enumerate(names)}
+        group = np.fromiter(map(places.get, labels), np.int64, len(labels))
         outcomes, arms = rows.outcomes[question.endpoint_name], question.protocol.arms
         on_arms = [rows.arm == arms.index(arm) for arm in question.arms]
         known = outcomes.state == State.KNOWN
@@ -177,42 +186,49 @@ class Centres(Analysis):
         kept = sizes.any(axis=0)
         return Groups([str(n) or NOT_GIVEN for n in names[kept]], events[:, kept], sizes[:, kept])
 
-    def _model(self, groups: Groups) -> Hierarchy:
-        counts = np.array([groups.events, groups.known], np.int64).tobytes()
-        return _fitted(counts, len(groups.known), self.overall_sd, self.spread_scale)
+    def _fit(self, context: Context) -> _Fit:
+        groups = self._groups(context)
+        if one_arm := len(groups.known) == 1:
+            data = Likelihoods.of_rates(groups.events[0], groups.known[0])
+        else:
+            data = Likelihoods.of_odds_ratios(groups.events, groups.known)
+        forward, back = (logit, expit) if one_arm else (np.log, np.exp)
+        model = Hierarchy(data, self.overall_sd, self.spread_scale)
+        cut = float(forward(self._cut(context.question) or 0.5))
+        return _Fit(
+            groups,
+            overall=back([model.mean_quantile(each) for each in LEVELS]),
+            spread=np.array([model.spread_quantile(each) for each in LEVELS]),
+            shrunken=back(model.effect_quantiles(LEVELS)) if groups.names else np.zeros((3, 0)),
+            overall_below=model.mean_below(cut),
+            groups_below=model.effects_below(cut) if groups.names else np.zeros(0),
+            spread_above=1 - model.spread_below(self.large_spread),
+        )
 
     def metrics(self, context: Context) -> dict[str, Estimate]:
-        question, groups = context.question, self._groups(context)
-        model = self._model(groups)
-        forward, back = (logit, expit) if len(question.arms) == 1 else (np.log, np.exp)
-        cut = float(forward(self._cut(question) or 0.5))
-
-        def worst_group() -> float:
-            below = model.effects_below(cut) if groups.names else np.zeros(0)
-            bad = below if self._bad_side(question) == "below" else 1 - below
-            return float(bad.max(initial=0))
-
-        ways = {
-            "overall": lambda: float(back(model.mean_quantile(0.5))),
-            "overall_below": lambda: model.mean_below(cut),
-            "overall_above": lambda: 1 - model.mean_below(cut),
-            "spread": lambda: model.spread_quantile(0.5),
-            "spread_above": lambda: 1 - model.spread_below(self.large_spread),
-            "worst_group": worst_group,
+        fit = self.once(self._fit, context)
+        is_low_bad = self._bad_side(context.question) == "below"
+        bad = fit.groups_below if is_low_bad else 1 - fit.groups_below
+        values = {
+            "overall": fit.overall[0],
+            "overall_below": fit.overall_below,
+            "overall_above": 1 - fit.overall_below,
+            "spread": fit.spread[0],
+            "spread_above": fit.spread_above,
+            "worst_group": bad.max(initial=0),
         }
-        return {name: Estimate(way()) for name, way in ways.items() if name in context.wanted}
+        return {name: Estimate(float(values[name])) for name in context.wanted}
 
     def explain(self, context: Context, metrics: Mapping[str, Estimate]) -> Iterator[Block]:
-        question, groups, group = context.question, self._groups(context), spoken(self.by)
+        question, fit, group = context.question, self.once(self._fit, context), spoken(self.by)
+        groups = fit.groups
         if len(groups.names) < 2:
             yield Sentence(
                 text=f"There is nothing to compare until more than one {group} has outcomes."
             )
             return
-        model, back = self._model(groups), expit if len(question.arms) == 1 else np.exp
         cuts = [cut] if (cut := self._cut(question)) else []
-        overall = _span(back([model.mean_quantile(each) for each in LEVELS]), cuts)
-        spread = _span([model.spread_quantile(each) for each in LEVELS])
+        overall, spread = _span(fit.overall, cuts), _span(fit.spread)
         assert overall
         assert spread
         large = context.probability("spread_above", metrics["spread_above"].value)
@@ -222,7 +238,7 @@ class Centres(Analysis):
             f" the log odds scale, is {spread.label}, and is above {as_written(self.large_spread)}"
             f" with probability {large}. These are posterior medians with 95% intervals."
         )
-        yield self._forest(question, groups, back(model.effect_quantiles(LEVELS)), overall)
+        yield self._forest(question, groups, fit.shrunken, overall)
 
     def _forest(
         self, question: Question, groups: Groups, shrunken: Floats, overall: Span

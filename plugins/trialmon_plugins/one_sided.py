@@ -91,8 +91,12 @@ def assumed_problems(assumed: Assumed, question: Question) -> Iterator[Problem]:
         yield Problem("assumed", cause)
 
 
+def assumed_by_arm(assumed: Assumed, question: Question) -> dict[str, float]:
+    return {arm: assumed[arm if arm in assumed else ALL_ARMS] for arm in question.protocol.arms}
+
+
 def assumed_rates(assumed: Assumed, question: Question) -> list[float]:
-    return [assumed[arm if arm in assumed else ALL_ARMS] for arm in question.arms]
+    return [assumed_by_arm(assumed, question)[arm] for arm in question.arms]
 
 
 def rates_in_words(rates: list[float], question: Question) -> str:

@@ -1,16 +1,18 @@
 """A randomisation test: the trial's own allocator, run again on the outcomes as they were."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import count
 from typing import Literal
 
 import numpy as np
 from pydantic import Field
 
-from trialmon_analyses.allocation.rerun import History, every_run, first_impossible, some_runs
+from trialmon_analyses.allocation.rerun import History, Runs, every_run, first_impossible, some_runs
 from trialmon_analyses.inference import TIE, Counts, Flags, Floats
 from trialmon_analyses.inference.sampling import sampled_chance
 from trialmon_analyses.monitoring import (
-    Analysis,
     Block,
     Context,
     Estimate,
@@ -24,11 +26,36 @@ from trialmon_analyses.monitoring.records import Participants
 from trialmon_analyses.phrasing import counted, listed, number, spoken
 from trialmon_analyses.problems import Problem
 
+from .remembering import Remembering
+
 P_VALUE = "p_value"
 MOST_PARTICIPANTS = 20_000
 
 
-class RandomisationTest(Analysis):
+@dataclass(frozen=True)
+class _Reruns:
+    """The trial's runs at one look. They are of all the arms, so every comparison shares them."""
+
+    rows: Participants
+    history: History
+    rng: np.random.Generator
+    _batches: dict[tuple[int, int], Counts] = field(default_factory=dict)
+
+    @cached_property
+    def stray(self) -> int | None:
+        return first_impossible(self.history, self.rows.arm)
+
+    @cached_property
+    def every(self) -> Runs | None:
+        return every_run(self.history)
+
+    def sums(self, batch: int, size: int) -> Counts:
+        if (batch, size) not in self._batches:
+            self._batches[batch, size] = some_runs(self.history, size, self.rng).sums
+        return self._batches[batch, size]
+
+
+class RandomisationTest(Remembering):
     title = "Randomisation test"
     needs = "rows"
 
@@ -75,11 +102,12 @@ class RandomisationTest(Analysis):
         favour = -1 if self.alternative == "better" else 1
         return [Metric(P_VALUE, "probability", meaning, label="p-value", favour=favour)]
 
-    def _history(self, context: Context) -> tuple[Participants, History]:
+    def _reruns(self, context: Context) -> _Reruns:
         protocol, rows = context.question.protocol, in_order_of_enrolment(context.rows())
         known, good = known_and_good(protocol, rows, context.question.endpoint_name)
         scores = [good] if self.statistic == "successes" else [good, known]
-        return rows, history_of(protocol, rows, np.array(scores, np.int64))
+        history = history_of(protocol, rows, np.array(scores, np.int64))
+        return _Reruns(rows, history, np.random.default_rng(context.seed))
 
     def _value(self, question: Question, sums: Counts) -> Floats:
         """The statistic from each arm's sums, signed so that more is more extreme."""
@@ -91,35 +119,36 @@ class RandomisationTest(Analysis):
             value = (rates[arm] - rates[control]) * (sums[1, arm] > 0) * (sums[1, control] > 0)
         return np.asarray(value if self.alternative == "better" else -value)
 
-    def _obstacle(self, context: Context, rows: Participants, history: History) -> str | None:
+    def _obstacle(self, context: Context, reruns: _Reruns) -> str | None:
         if context.cut.active is not None and not all(context.cut.active):
             return (
                 "An arm has been dropped, and the rows do not say when it would be in other runs."
             )
-        if len(rows) > MOST_PARTICIPANTS:
+        if len(reruns.rows) > MOST_PARTICIPANTS:
             return f"The test takes up to {MOST_PARTICIPANTS:,} participants."
-        if (stray := first_impossible(history, rows.arm)) is not None:
+        if reruns.stray is not None:
             return (
                 "The protocol's rule cannot have given these assignments: they part from it at"
-                f" participant {rows.ids[stray]}. Check `[allocation]`, the dates and the order"
-                " of the rows."
+                f" participant {reruns.rows.ids[reruns.stray]}. Check `[allocation]`, the dates"
+                " and the order of the rows."
             )
         return None
 
     def metrics(self, context: Context) -> dict[str, Estimate]:
-        question, (rows, history) = context.question, self._history(context)
-        if self._obstacle(context, rows, history):
+        question, reruns = context.question, self.once(self._reruns, context, by_arm=False)
+        rows, history = reruns.rows, reruns.history
+        if self._obstacle(context, reruns):
             return {P_VALUE: Estimate(np.nan)}
         on_arm = np.equal.outer(rows.arm, np.arange(len(question.protocol.arms)))
         observed = self._value(question, history.scores @ on_arm) - TIE
-        if (runs := every_run(history)) is not None:
+        if (runs := reruns.every) is not None:
             extreme = self._value(question, runs.sums) >= observed
             share = runs.weight[extreme].sum() / runs.weight.sum()
             return {P_VALUE: Estimate(min(float(share), 1.0))}
-        rng = np.random.default_rng(context.seed)
+        batches = count()
 
         def is_extreme(draws: Counts) -> Flags:
-            return self._value(question, some_runs(history, len(draws), rng).sums) >= observed
+            return self._value(question, reruns.sums(next(batches), len(draws))) >= observed
 
         work = history.work_per_run * len(question.protocol.compared_arms)
         found = sampled_chance(is_extreme, 1, context.thresholds.get(P_VALUE, ()), work)
@@ -129,9 +158,10 @@ class RandomisationTest(Analysis):
 
     def explain(self, context: Context, metrics: Mapping[str, Estimate]) -> Iterator[Block]:
         question, found = context.question, metrics[P_VALUE]
-        rows, history = self._history(context)
+        reruns = self.once(self._reruns, context, by_arm=False)
+        rows, history = reruns.rows, reruns.history
         if np.isnan(found.value):
-            yield Sentence(text=f"There is no p-value. {self._obstacle(context, rows, history)}")
+            yield Sentence(text=f"There is no p-value. {self._obstacle(context, reruns)}")
             return
         how = "summed over every way that the assignments could have gone"
         if found.error:

@@ -31,7 +31,14 @@ from trialmon_analyses.settings import Number
 
 from .information import information_problems
 from .models import Modelled, types_with
-from .one_sided import Assumed, OneSided, assumed_problems, assumed_rates, rates_in_words
+from .one_sided import (
+    Assumed,
+    OneSided,
+    assumed_by_arm,
+    assumed_problems,
+    assumed_rates,
+    rates_in_words,
+)
 from .spending_plan import Plan
 
 #: The least margin. It stands for minus infinity, which a look could not record.
@@ -87,8 +94,8 @@ class Spending(Modelled, OneSided):
         found: dict[str, tuple[str, Drift]] = {"power_at_trend": ("the trend so far", "trend")}
         if self.assumed:
             rates = assumed_rates(self.assumed, question)
-            effect = self.sign(question) * self.model(question).drift(rates, self.null)
-            found["power_at_assumed"] = rates_in_words(rates, question), effect
+            drift = self.model(question).drift(assumed_by_arm(self.assumed, question), self.null)
+            found["power_at_assumed"] = rates_in_words(rates, question), self.sign(question) * drift
         return found | {"power_at_null": ("the null", 0.0)}
 
     @classmethod

@@ -13,6 +13,7 @@ from pydantic import Field, PlainValidator, TypeAdapter
 from trialmon_analyses.inference import BetaPrior, Distribution, Rate
 from trialmon_analyses.inference.implication import ImplicationIndex
 from trialmon_analyses.inference.predictive_values import predictive_value
+from trialmon_analyses.inference.three_rates import LEAST_SHAPE
 from trialmon_analyses.monitoring import (
     Analysis,
     Beta,
@@ -73,7 +74,7 @@ class TwoByTwo(Analysis):
         description="What the index measures: it is 1 if this always holds, and 0 under "
         "independence.",
     )
-    cell_prior: Annotated[Number, Field(ge=0.1, le=10_000)] = Field(
+    cell_prior: Annotated[Number, Field(ge=LEAST_SHAPE, le=10_000)] = Field(
         default=0.5,
         title="Prior of each cell",
         description="Its shape in the Dirichlet prior of the implication index.",
@@ -99,6 +100,9 @@ class TwoByTwo(Analysis):
             priors = [self.prevalence.distribution, *map(question.prior_of, question.arms)]
             if any(len(prior.shapes) > 1 for prior in priors):
                 yield Problem("prevalence", "An uncertain prevalence takes no mixture priors.")
+            elif min(min(prior.shapes[0]) for prior in priors) < LEAST_SHAPE:
+                cause = f"An uncertain prevalence takes no prior with a shape below {LEAST_SHAPE}."
+                yield Problem("prevalence", cause)
 
     def _noun(self, question: Question, value: Value) -> str:
         if value == "implication":

@@ -89,9 +89,12 @@ def test_the_forecast_of_superiority_matches_a_sum_over_endings():
     )
     endings = [each for each in itertools.product(range(4), repeat=3) if sum(each) == 3]
     least = most = 0
+    rng, wins = np.random.default_rng(1), np.tril(np.ones((3, 3)), -1) + np.eye(3) / 2
+    arms = {a: rng.dirichlet(A + a + 0.5, 30_000) @ wins for a in endings}
+    controls = {b: rng.dirichlet(B + b + 0.5, 30_000) for b in endings}
     for a, b in itertools.product(endings, repeat=2):
         chance = stats.dirichlet_multinomial.pmf([a, b], [A + 0.5, B + 0.5], [3, 3]).prod()
-        sure = np.mean(superior(A + a + 0.5, B + b + 0.5, 30_000) > 0.5)
+        sure = np.mean(np.einsum("ij,ij->i", arms[a], controls[b]) > 0.5)
         least, most = least + chance * (sure > 0.953), most + chance * (sure > 0.947)
     assert most - least < 0.1
     assert least - 0.015 < look.metrics["a.probability"] < most + 0.015
@@ -148,6 +151,12 @@ def test_rules_are_checked_for_direction_where_there_is_one():
         (GRADES, 'plugin = "bayes_factor"\nalternative = "above"', "has no sides"),
         (GRADES, 'plugin = "partitions"\nhypotheses.h = [["A", "Z"]]', '"Z" is not an arm'),
         (BINARY, 'plugin = "two_by_two"\nabove.positive_value = 0.5', "needs the prevalence"),
+        (BINARY, 'plugin = "two_by_two"\nabove.implication = 0\ncell_prior = 0.25', "0.5"),
+        (
+            BINARY,
+            'plugin = "two_by_two"\nabove.positive_value = 0.5\nprevalence.beta = [0.2, 9]',
+            "shape below 0.5",
+        ),
         (
             BINARY,
             'plugin = "two_by_two"\nabove.positive_value = 0.5\nprevalence = 2',
@@ -225,3 +234,13 @@ def test_ordered_categories_are_stacked_by_arm():
     assert [bars["A", name] for name in ("Low", "Mid", "High")] == [0.1, 0.3, 0.6]
     assert chart.table.rows[-1] == ["High", "6 (60%)", "0 (0%)"]
     assert chart not in second.blocks
+
+
+def test_partitions_and_the_implication_take_their_own_priors():
+    alike = 'plugin = "partitions"\nprior.dirichlet = [2, 1]'
+    index = 'plugin = "two_by_two"\nabove.implication = 0\ncell_prior = 1'
+    found = look_at(protocol(BINARY, alike, index), yes_and_no((1, 0), (0, 1))).metrics
+    # A yes and then a no have a chance of 1/6 at one Beta(2, 1) rate, and of 2/9 at two.
+    assert found["a.all_alike"] == pytest.approx(3 / 7)
+    # The index is positive when Beta(2, 1) exceeds Beta(1, 2).
+    assert found["b.implication"] == pytest.approx(5 / 6, abs=1e-8)

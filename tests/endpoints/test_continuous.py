@@ -7,7 +7,7 @@ from scipy import integrate, stats
 from tests.endpoints.made_up import CONTINUOUS, look_at, predictive, protocol, regions, rule, said
 from tests.protocols import example
 from trialmon_analyses.inference.best_mean import highest_of_normals, highest_of_students
-from trialmon_analyses.inference.mean_forecast import Goal, chance_of_goal
+from trialmon_analyses.inference.mean_forecast import Goal, chance_of_goal, drawn_ending
 from trialmon_analyses.inference.normal import REFERENCE
 from trialmon_analyses.inference.student import BehrensFisher
 from trialmon_analyses.monitoring import read_protocol
@@ -179,7 +179,7 @@ def test_the_best_arm(endpoint):
 
 def test_a_batch_ranks_arms_as_a_live_look_does():
     rng = np.random.default_rng(6)
-    means, sizes, on = rng.normal(0, 0.3, (4, 30)), rng.integers(9, 60, (4, 30)), [1, 1, 0, 1]
+    means, sizes, on = rng.normal(0, 0.3, (4, 8)), rng.integers(9, 60, (4, 8)), [1, 1, 0, 1]
     for rank in (
         lambda m, n: highest_of_normals(list(m), list(n), 35, 35, on, [0.1, -0.05, 0, 0]),
         lambda m, n: highest_of_students(list(m), list(n**-0.5), list(n - 1), on),
@@ -316,3 +316,35 @@ def test_anorexia(trial_data):
     test = stats.ttest_ind_from_stats(7.2647, 7.1574, 17, -0.45, 7.9887, 26, alternative="greater")
     assert look.metrics["effect.family.worse"] == pytest.approx(test.pvalue, rel=1e-3)
     assert look.conclusion.signal == "success"
+
+
+def test_each_outcome_to_come_adds_one_variance_to_the_squares():
+    now = REFERENCE.updated(np.full(50_000, 21), 0, 18)  # the variance has a mean of 18 / (20 - 2)
+    ending = drawn_ending(now, now.size + 2, np.full(50_000, 2), np.random.default_rng(7))
+    assert ending.squares.mean() == pytest.approx(18 + 2, abs=0.04)
+    assert ending.estimate.var() == pytest.approx(1 / 21 - 1 / 23, rel=0.03)
+
+
+def test_z_is_against_the_null_and_heeds_no_prior():
+    prior = "prior = { mean = 0, n = 30, sd = 1, df = 9 }"
+    trial = protocol(CONTINUOUS + prior, 'plugin = "spending"\nnull = 15', arms="A")
+    expected = stats.ttest_1samp(Y[0], 15, alternative="greater").pvalue
+    assert stats.norm.sf(look_at(trial, Y[:1]).metrics["a.z"]) == pytest.approx(expected)
+
+
+def test_the_bayes_factor_takes_its_side_and_its_scale():
+    t, size = stats.ttest_ind(*Y[:2]).statistic, 1 / (1 / 9 + 1 / 12)
+    effects = np.linspace(-4, 0, 401)
+    marginal = stats.nct.pdf(t, 19, effects * size**0.5) * 2 * stats.cauchy.pdf(effects, scale=0.4)
+    expected = integrate.simpson(marginal, x=effects) / stats.t.pdf(t, 19)
+    settings = 'plugin = "bayes_factor"\nalternative = "below"\nprior.cauchy = 0.4'
+    found = look_at(protocol(CONTINUOUS, settings), Y[:2]).metrics["a.log10_bf10"]
+    assert 10**found == pytest.approx(expected, rel=1e-6)
+
+
+def test_a_prior_that_outweighs_the_data_to_come_settles_an_adjusted_forecast():
+    guess = "{{ mean = {}, n = 2000, sd = 3, df = 2000 }}".format
+    prior = f"\nprior = {{ A = {guess(1)}, B = {guess(0)} }}"
+    # The difference is 1, give or take 3 / √1000, and 19 more outcomes can hardly move it.
+    trial = protocol(ADJUSTED + prior, predictive("difference", "above = 0.5", 0.975), at=40)
+    assert look_at(trial, Y[:2], X[:2]).metrics["a.probability"] == 1

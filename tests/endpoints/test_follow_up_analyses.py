@@ -184,3 +184,13 @@ def test_a_rule_may_forecast_counts_over_a_long_follow_up():
     trial = protocol(COUNTS + "follow_up = 365", forecast, at=at, more=futility)
     rows = [(arm, 3 if arm == "A" else 1, 365) for arm in "AB" * 20]
     assert look_at(trial, as_file(rows, "arm,y,y_exposure")).conclusion.signal == "futility"
+
+
+def test_a_forecast_expects_more_to_be_lost_at_the_pace_so_far():
+    """The claim holds just if the one at risk has the event. Both waits are Lomax."""
+    endpoint = TIMES + "follow_up = 1\nprior = { gamma = [1, 1] }"
+    forecast, at = predictive("hazard", "above = 0.4", 0.7), '[1, 2]\ncount = "enrolled"'
+    look = look_at(protocol(endpoint, forecast, arms="A", at=at), b"y,y_event\n0.5,lost\n0,0")
+    event, loss = stats.lomax(1, scale=1.5), stats.lomax(1.5, scale=0.5)
+    expected = integrate.fixed_quad(lambda time: event.pdf(time) * loss.sf(time), 0, 1, n=20)[0]
+    assert look.metrics["a.probability"] == pytest.approx(expected, abs=0.016)  # 4 errors

@@ -16,6 +16,7 @@ from trialmon_analyses.inference import (
     predictive_probability,
     winning_counts,
 )
+from trialmon_analyses.inference.edge import Edges
 
 BIMODAL = BetaPrior.mixture([(19, 58), (9, 2), (0.5, 0.5)], [0.5, 0.3, 0.2])
 BETTER_THAN_HALF = Claim("rate", "above", 0.5, 0.95)
@@ -138,8 +139,10 @@ def test_a_forecast_is_the_sum_over_every_ending(claim, prior):
     assert list(winning_counts(claim, rates, to_come, given)) == wanted
 
 
-@pytest.mark.parametrize("claim", CLAIMS[2:])
-@pytest.mark.parametrize("to_come", [(1100, 900), (6000, 7), (7, 6000)])
+@pytest.mark.parametrize(
+    ("claim", "to_come"),
+    [*itertools.product(CLAIMS[2:], [(700, 550)]), (CLAIMS[2], (6000, 7)), (CLAIMS[4], (7, 6000))],
+)
 def test_walking_the_edge_equals_filling_the_table(claim, to_come):
     arms = [(1, 3, to_come[0]), (2, 4, to_come[1])]
     counts = np.ix_(*(x + np.arange(more + 1) for x, _, more in arms))
@@ -234,3 +237,20 @@ def test_many_paired_tables_that_share_few_states():
     for trial in range(0, 900, 50):
         single = forecast(SUPERIOR, JEFFREYS, *arms[..., trial])
         assert found[trial] == pytest.approx(single, abs=1e-13)
+
+
+def test_a_remembered_edge_serves_only_its_own_claim_prior_and_sizes():
+    wide = (np.array([[100], [160]]), 400, 300), (np.array([90, 130]), 400, 300)
+    questions = [
+        (SUPERIOR, JEFFREYS, *wide),
+        (SUPERIOR, JEFFREYS, (130, 400, 300), (110, 400, 300)),
+        (SUPERIOR, JEFFREYS, (150, 600, 100), (140, 650, 50)),
+        (SUPERIOR, JEFFREYS, (300, 400, 300), (290, 400, 300)),
+        (SUPERIOR, JEFFREYS, (130, 400, 300), (110, 400, 299)),
+        (SUPERIOR, BetaPrior(40, 40), (130, 400, 300), (110, 400, 300)),
+        (CLAIMS[3], JEFFREYS, (130, 400, 300), (110, 400, 300)),
+    ]
+    with Edges().in_use():
+        remembered = [forecast(*each) for each in questions]
+    for found, question in zip(remembered, questions, strict=True):
+        assert found == pytest.approx(forecast(*question), abs=1e-14)

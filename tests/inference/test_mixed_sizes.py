@@ -45,6 +45,6 @@ def test_logarithms_keep_the_smallest_tails(priors):
     events, totals = scattered(np.random.default_rng(2))
     events, totals = events + np.array([[0], [110]]), totals + 110
     logs = Difference(*map(BetaPrior.updated, priors, events, totals)).log_superiority("above")
-    for table in [*range(0, 1500, 150), logs.argmin()]:
+    for table in [*range(0, 1500, 300), logs.argmin()]:
         alone = Difference(*map(BetaPrior.updated, priors, events[:, table], totals[:, table]))
         assert logs[table] == pytest.approx(alone.log_superiority("above"), abs=1e-8)

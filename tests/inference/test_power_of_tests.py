@@ -91,3 +91,8 @@ def test_impossible_counts_are_refused():
         LECOUTRE.conditional_power(5, 20, 10, 0.5)
     with pytest.raises(ValueError, match="between 0 and 1"):
         LECOUTRE.power(59, 85)
+
+
+def test_a_p_value_equal_to_the_level_rejects():
+    assert BinomialTest(0.5, 1 / 32).critical(5) == 5
+    assert BinomialTest(0.5, 1 / 32, "below").critical(5) == 0

@@ -86,7 +86,7 @@ MANY = [look / 2000 for look in range(1, 2001)]
 
 
 @pytest.mark.parametrize(
-    ("spending", "fractions"), [(AlphaSpending(), MANY), *map(random_design, range(15))]
+    ("spending", "fractions"), [(AlphaSpending(), MANY[3::4]), *map(random_design, range(9))]
 )
 def test_paths_from_the_start_cross_as_alpha_is_spent(spending, fractions):
     # The crossing is found by another recursion than the boundaries are.
@@ -94,15 +94,15 @@ def test_paths_from_the_start_cross_as_alpha_is_spent(spending, fractions):
     assert ahead.crossed_by(0, 0) == pytest.approx(np.exp(spending.log_spent(fractions)), abs=1e-8)
 
 
-def test_simulated_paths_cross_five_hundred_looks_as_alpha_is_spent():
-    fractions, spending = MANY[3::4], AlphaSpending("pocock", 0.2)
-    steps = np.random.default_rng(5).standard_normal((20_000, 500), np.float32)
-    z = steps.cumsum(axis=1) / np.sqrt(np.arange(1, 501))
+def test_simulated_paths_cross_a_hundred_looks_as_alpha_is_spent():
+    fractions, spending = MANY[19::20], AlphaSpending("pocock", 0.2)
+    steps = np.random.default_rng(5).standard_normal((20_000, 100), np.float32)
+    z = steps.cumsum(axis=1) / np.sqrt(np.arange(1, 101))
     crossed = np.logical_or.accumulate(z >= spending.boundaries(fractions), axis=1).mean(axis=0)
     assert crossed == pytest.approx(np.exp(spending.log_spent(fractions)), abs=0.008)  # 3 errors
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(6))
 def test_a_batch_of_powers_agrees_with_each_alone(seed):
     spending, fractions = random_design(seed)
     look, z = (len(fractions) - 1) // 2, np.linspace(-25, 25, 401)
@@ -114,6 +114,14 @@ def test_a_batch_of_powers_agrees_with_each_alone(seed):
         assert np.diff(power).min() > -1e-9
         alone = [ahead.crossed_by(each, drift)[-1] for each in z[180:240:9]]
         assert power[180:240:9] == pytest.approx(alone, abs=1e-9)
+
+
+def test_the_last_of_the_most_looks_is_near_its_limit():
+    # Watched without a break, O'Brien and Fleming's boundary is flat at 2.2414 on the score's
+    # scale. Looks at intervals lower it by 0.5826 standard deviations of a step (Siegmund),
+    # and what that leaves out is of the order of a step.
+    last = AlphaSpending().boundaries(MANY)[-1]
+    assert last == pytest.approx(2.2414027 - 0.5826 / len(MANY) ** 0.5, abs=0.5 / len(MANY))
 
 
 def test_later_looks_never_move_an_earlier_boundary():

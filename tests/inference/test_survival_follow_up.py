@@ -5,7 +5,7 @@ import warnings
 
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import integrate, stats
 
 from tests import survival_data
 from trialmon_analyses.inference.survival import (
@@ -178,3 +178,21 @@ def test_the_wait_for_events():
     assert np.isinf(beyond).all()
     (short,) = simulated_waits([1], UntilEvent(pooled, follow_up=1.5), seen).counts
     assert np.isinf(short).mean() == pytest.approx(1.1**-10, abs=0.025)
+
+
+def chance_of_the_event(end, since_entry=0.0, loss=None):
+    """Of one participant under Gamma(1, 1), whose event alone can carry the claim."""
+    flag = np.ones(1, bool)
+    arm = Followed(GammaPrior(1, 1), np.zeros(1), ~flag, flag, since_entry=np.array([since_entry]))
+    found = Outlook([arm], end, loss=loss).chance(HazardClaim("hazard", "above", 0.5, 0.7))
+    return pytest.approx(found.value, abs=4 * found.error)
+
+
+def test_an_event_counts_only_before_the_loss():
+    expected = integrate.quad(lambda time: np.exp(-2 * time) / (1 + time) ** 2, 0, 1)[0]
+    known = GammaPrior(1, 0).updated(2e9, 1e9)
+    assert expected == chance_of_the_event(End(follow_up=1), loss=known)
+
+
+def test_an_event_may_have_come_since_the_last_contact():
+    assert chance_of_the_event(End(follow_up=1, after=0.25), since_entry=0.5) == 1 - 1 / 1.75

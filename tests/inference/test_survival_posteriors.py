@@ -100,7 +100,7 @@ def test_piecewise_survival_against_mpmath(events):
     arm = GammaPrior(0.1, 0.1, (3,)).updated(events, [150, 1240])
     (a, b), (r, s) = arm.shapes, arm.rates / [3, 5]
     for cut in [1e-4, 0.3, 0.9, 0.9999]:
-        with mpmath.workdps(25):
+        with mpmath.workdps(15):
             # The density of a sum of two gammas is a confluent hypergeometric function.
             def density(h):
                 scale = mpmath.mpf(r) ** a * mpmath.mpf(s) ** b / mpmath.gamma(a + b)

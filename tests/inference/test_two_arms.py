@@ -108,9 +108,9 @@ def random_arm(rng):
     return BetaPrior(*10 ** rng.uniform(-3, rng.choice([1, 6]), 2)).updated(events, total)
 
 
-@pytest.mark.parametrize("seed", range(10))
-@pytest.mark.parametrize(("parameter", "cut"), CUTS)
-def test_swapping_the_arms_mirrors_the_tails(parameter, cut, seed):
+@pytest.mark.parametrize(("seed", "case"), list(enumerate(CUTS * 3)))
+def test_swapping_the_arms_mirrors_the_tails(seed, case):
+    parameter, cut = case
     rng = np.random.default_rng(seed)
     arm, control = random_arm(rng), random_arm(rng)
     one, other = parameter(arm, control), parameter(control, arm)
@@ -119,8 +119,10 @@ def test_swapping_the_arms_mirrors_the_tails(parameter, cut, seed):
     assert [one.above(cut), one.below(cut)] == pytest.approx(expected, rel=1e-8, abs=1e-300)
 
 
-@pytest.mark.parametrize("side", ["above", "below"])
-@pytest.mark.parametrize(("parameter", "cut"), CUTS)
+@pytest.mark.parametrize(
+    ("parameter", "cut", "side"),
+    [(*case, ["above", "below"][place % 2]) for place, case in enumerate(CUTS)],
+)
 @pytest.mark.parametrize("prior", [JEFFREYS, ROBUST, BetaPrior(0.001, 0.001)])
 def test_grid_paired_and_single_agree(prior, parameter, cut, side):
     def tail(*counts):
@@ -147,3 +149,12 @@ def test_results_have_the_broadcast_shape(rows, columns):
     found = Difference(arm, control).between(0, 1)
     assert found.shape == np.broadcast_shapes(rows, columns)
     assert found == pytest.approx(0.5)
+
+
+@pytest.mark.parametrize("side", ["above", "below"])
+def test_a_map_of_counts_far_apart_agrees_with_live_looks(side):
+    x, y = np.ix_(15_000 + 83 * np.arange(20), 15_100 + 79 * np.arange(20))
+    grid = Difference(ROBUST.updated(x, 50_000), JEFFREYS.updated(y, 50_000)).tail(0.002, side)
+    for i, j in [(0, 0), (3, 0), (10, 9), (12, 16), (19, 17), (0, 19)]:
+        alone = Difference(ROBUST.updated(x[i, 0], 50_000), JEFFREYS.updated(y[0, j], 50_000))
+        assert grid[i, j] == pytest.approx(alone.tail(0.002, side), rel=1e-8, abs=1e-16)

@@ -63,3 +63,10 @@ def test_a_grid_agrees_with_live_looks():
 def test_the_null_must_fit_the_arms():
     assert "give the rate under the null" in refusal(TWO_ARMS)
     assert "the null is equal rates" in refusal(ONE_ARM, arms=2)
+
+
+def test_two_arms_take_the_side_and_the_prior_of_the_test():
+    # Under Beta(2, 1), 1 of 1 against 0 of 1 has a chance of 2/9, and of 1/6 at one rate.
+    # Beta(3, 1) then exceeds Beta(2, 2) with a probability of 4/5.
+    analysis = f'{TWO_ARMS}alternative = "above"\nprior = {{ beta = [2, 1] }}'
+    assert 10 ** log10_bf(analysis, (1, 1), (0, 1)) == pytest.approx(4 / 3 * (4 / 5) / (1 / 2))

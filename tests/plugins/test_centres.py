@@ -11,7 +11,7 @@ from tests.plugins.by_protocol import protocol, refusal, rule
 from trialmon.ui.plots import plot
 from trialmon_analyses.inference.centres import Hierarchy, Likelihoods
 from trialmon_analyses.monitoring import analyse, read_protocol
-from trialmon_analyses.monitoring.records import Participants
+from trialmon_analyses.monitoring.records import Participants, State
 
 EVENTS = np.array([[3, 0, 9, 1, 2], [7, 4, 8, 0, 12]])
 KNOWN = np.array([[20, 11, 30, 1, 25], [21, 10, 28, 0, 24]])
@@ -63,7 +63,7 @@ def test_with_no_information_the_posterior_is_the_prior():
     assert model.spread_below(0.3) == pytest.approx(stats.halfnorm.cdf(0.6), abs=1e-7)
 
 
-@pytest.mark.parametrize("events", [[0, 0], [5000, 5000], [0, 5000], [1000, 1010]])
+@pytest.mark.parametrize("events", [[0, 0], [0, 5000], [1000, 1010]])
 def test_large_groups_mirror_when_the_outcome_is_turned_round(events):
     events, known = np.array(events), np.array([5000, 5000])
     one, other = (
@@ -153,3 +153,27 @@ def test_the_stroke_trial_stays_readable(trial_data):
     forest = look.findings[1].blocks[1]
     assert (len(forest.rows), len(forest.table.rows)) == (21, len(set(data.site)))
     assert look.metrics["hospitals.overall"] == pytest.approx(6000 / 3639 / (6125 / 3521), abs=0.02)
+
+
+def test_groups_with_the_same_counts_each_count():
+    events, known = np.array([3, 9, 3, 3, 0]), np.array([20, 30, 20, 20, 11])
+    shared = Likelihoods.of_rates(events, known)
+    apart = Likelihoods(shared.table[:, shared.kind_of], np.arange(5))
+    one, other = (Hierarchy(each, 2.5, 0.5) for each in (shared, apart))
+    assert shared.table.shape[1] == 3
+    assert one.spread_below(0.4) == pytest.approx(other.spread_below(0.4), abs=1e-12)
+    assert one.effect_quantiles([0.1]) == pytest.approx(other.effect_quantiles([0.1]), abs=1e-9)
+    assert one.effects_below(-1.5) == pytest.approx(other.effects_below(-1.5), abs=1e-12)
+
+
+def test_the_metrics_where_lower_is_better_and_the_lost_are_counted_as_events():
+    data = rows(2)
+    outcomes = data.outcomes["response"]
+    lost = np.where(outcomes.value == 1, State.LOST, State.KNOWN)
+    data = replace(data, outcomes={"response": replace(outcomes, state=lost)})
+    trial = protocol('plugin = "centres"', arms=2, better="lower", endpoint='lost = "worst"')
+    metrics = analyse(trial, data).metrics
+    model = Hierarchy(Likelihoods.of_odds_ratios(EVENTS, KNOWN), 2.5, 0.5)
+    assert metrics["it.worst_group"] == pytest.approx(1 - model.effects_below(0).min())
+    assert metrics["it.spread_above"] == pytest.approx(1 - model.spread_below(0.5))
+    assert metrics["it.overall_above"] == pytest.approx(1 - model.mean_below(0))

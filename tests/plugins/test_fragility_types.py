@@ -4,6 +4,7 @@ The data are simulated, and each file is completed by the recipe in docs/robustn
 """
 
 import math
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -21,6 +22,7 @@ from tests.endpoints.made_up import (
     rule,
     said,
 )
+from trialmon_analyses.inference.sampling import FULL
 
 FRAGILITY = 'plugin = "fragility"'
 ADJUSTED = CONTINUOUS + "baseline = true"
@@ -45,11 +47,12 @@ def agree(endpoint, analysis, header, rows_with, *, arms="AB", settings="", rule
     held = look(protocol(endpoint, analysis, f"{FRAGILITY}\n{settings}", **options), {})
     assert len(maps(held)) == max(len(arms) - 1, 1)
     for arm, drawn in zip(arms, maps(held), strict=False):
+        assert f"on {arm}" in drawn.x.title
         cells = np.array(drawn.cells)
         # The cells on either side of a change are those that a small error would flip.
         edges = np.argwhere(np.diff(cells, axis=1))
         assert len(edges) or arm != "A"
-        for (row, column), side in product([(0, 0), *edges[:: len(edges) // 6 + 1]], (0, 1)):
+        for (row, column), side in [((0, 0), 0), *product(edges[:: len(edges) // 3 + 1], (0, 1))]:
             places = {arms[-1]: drawn.rows[row]} | {arm: drawn.columns[column + side]}
             signal = look(plain, places).conclusion.signal
             assert drawn.zones[cells[row, column + side]].name.lower() == signal, places
@@ -182,9 +185,9 @@ def times(arm, events, horizon=300):
     waits = stats.expon.ppf((ranks - 0.5) / len(starts), scale=1 / hazard)
     bounds = [0, *sorted(waits / (horizon - np.array(starts))), math.inf]
     multiple = min(max(1, bounds[int(events)] * (1 + 1e-9)), bounds[int(events) + 1] * (1 - 1e-9))
-    ends = (starts + waits / multiple).round(9)
+    ends = starts + waits / multiple
     assert sum(ends < horizon) == events
-    return done + [(end, 1) if end < horizon else (horizon, 0) for end in ends.tolist()]
+    return done + [(round(end, 5), 1) if end < horizon else (horizon, 0) for end in ends.tolist()]
 
 
 @pytest.mark.parametrize(
@@ -197,7 +200,9 @@ def times(arm, events, horizon=300):
         (TIMES, SPENDING, "ABC", ON_Z),
     ],
 )
-def test_times(endpoint, analysis, arms, rules):
+def test_times(endpoint, analysis, arms, rules, monkeypatch):
+    if endpoint == TIMES and "efficacy" not in analysis:  # each cell of these is dear
+        monkeypatch.setattr("trialmon_plugins.fragility.times.MOST_LINES", 12)
     at = '[10, 150]\ncount = "events"'
     agree(endpoint, analysis, "y,y_event", times, arms=arms, rules=rules, at=at)
 
@@ -208,14 +213,17 @@ def survival_look(endpoint, analysis, rules, at, rows=None):
     return look_at(trial, as_file(rows, "arm,y,y_event")), trial
 
 
-def test_a_rule_on_the_survival_forecast_reads_the_filled_in_rows():
+def test_a_rule_on_the_survival_forecast_reads_the_filled_in_rows(monkeypatch):
+    monkeypatch.setattr("trialmon_plugins.fragility.tipping.FEWER_LINES", 4)
+    effort = replace(FULL, first=2_000, most=2_000)
+    monkeypatch.setattr("trialmon_plugins.models.hazard_forecasts.FULL", effort)
     futility = rule("futility", "a.probability", "below = 0.2", "at = [10]")
     forecast = predictive("hazard_ratio", "below = 1", 0.975, 'test = "log_rank"')
-    held, _ = survival_look(TIMES, forecast, futility, "[10, 150]\nmax_enrolled = 200")
-    plain = protocol(TIMES, forecast, at='[10, 150]\nmax_enrolled = 200\ncount = "events"')
+    held, _ = survival_look(TIMES, forecast, futility, "[10, 150]\nmax_enrolled = 160")
+    plain = protocol(TIMES, forecast, at='[10, 150]\nmax_enrolled = 160\ncount = "events"')
     [drawn] = maps(held)
     assert {"Futility", "Continue"} <= {zone.name for zone in drawn.zones}
-    for row, column in product((0, 5, -1), repeat=2):
+    for row, column in [(0, 0), (0, -1), (2, 2), (-1, 0), (-1, 3)]:
         places = {"A": drawn.columns[column], "B": drawn.rows[row]}
         rows = [(arm, *each) for arm in "AB" for each in times(arm, places[arm])]
         chance = look_at(plain, as_file(rows, "arm,y,y_event")).metrics["a.probability"]

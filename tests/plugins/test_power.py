@@ -1,6 +1,8 @@
 """Conditional and predictive power through protocols."""
 
+import numpy as np
 import pytest
+from scipy import stats
 
 from tests.plugins.by_protocol import (
     assert_grid_agrees_with_looks,
@@ -103,3 +105,18 @@ def test_a_grid_agrees_with_live_looks(analysis, sizes):
 )
 def test_bad_settings_are_refused(analysis, parts, cause):
     assert cause in refusal(analysis, **parts)
+
+
+def test_each_arms_outcomes_to_come_follow_its_own_prior_or_the_controls_rate():
+    more = np.arange(11)
+    new, standard = np.ix_(7 + more, 3 + more)
+    pooled = (new + standard) / 40
+    rejects = new - standard >= stats.norm.isf(0.025) * np.sqrt(40 * pooled * (1 - pooled))
+    priors = "prior = { new = { beta = [1, 9] }, standard = { beta = [4, 2] } }"
+    for analysis, name, masses in [
+        (PREDICTIVE, "probability", stats.betabinom.pmf(more, 10, [[8], [7]], [[12], [9]])),
+        (CONDITIONAL + RATES, "at_null", stats.binom.pmf(more, 10, [[0.25], [0.25]])),
+    ]:
+        trial = protocol(analysis, arms=2, looks="at = [20, 40]", endpoint=priors)
+        found = look(trial, (7, 10), (3, 10)).metrics[f"it.{name}"]
+        assert found == pytest.approx(masses[0] @ rejects @ masses[1], abs=1e-12)

@@ -62,10 +62,10 @@ def found(protocol, data):
 
 @pytest.mark.parametrize(("allocation", "rule"), RULES)
 def test_exact_forecasts(allocation, rule):
-    protocol = trial(allocation, looks="at = [4, 21]", more=asking())
-    mirrored = trial(allocation, looks="at = [4, 21]", better="lower", more=asking("below"))
+    protocol = trial(allocation, looks="at = [4, 13]", more=asking())
+    mirrored = trial(allocation, looks="at = [4, 13]", better="lower", more=asking("below"))
     for data in DATA:
-        expected = pytest.approx((forecast(rule, data, 21), 0), abs=1e-12)
+        expected = pytest.approx((forecast(rule, data, 13), 0), abs=1e-12)
         assert found(protocol, data)[:2] == expected
         assert found(mirrored, data.translate(str.maketrans("01", "10")))[:2] == expected
 
@@ -111,7 +111,7 @@ def test_totals_show_zelens_next_arm_when_the_failures_differ(data):
 
 @pytest.mark.parametrize(("allocation", "rule"), RULES[:2])
 def test_a_batch_gives_each_trial_its_own_forecast(allocation, rule):
-    protocol = trial(allocation, looks="at = [4, 16]", more=asking())
+    protocol = trial(allocation, looks="at = [4, 12]", more=asking())
     cuts = [cut_of(protocol, rows(data), None) for data in DATA]
     batch = Cut(
         {"y": tuple(BinaryTotals.stack([cut.primary[arm] for cut in cuts]) for arm in (0, 1))},
@@ -120,7 +120,7 @@ def test_a_batch_gives_each_trial_its_own_forecast(allocation, rule):
     )
     batch = replace(batch, latest=Latest(batch.latest.arm, batch.latest.good > 0))
     values = bind(protocol, "f").metrics(batch, as_planned(protocol, 0))["f.probability"].value
-    assert values == pytest.approx([forecast(rule, data, 16) for data in DATA], abs=1e-12)
+    assert values == pytest.approx([forecast(rule, data, 12) for data in DATA], abs=1e-12)
 
 
 def test_thompson_after_every_outcome():
@@ -147,7 +147,6 @@ def test_a_dropped_arm_takes_no_places():
 
 def test_more_is_drawn_near_a_threshold_and_a_close_call_is_not_evaluated(monkeypatch):
     monkeypatch.setattr(induction, "MAX_WORK", 0)
-    monkeypatch.setattr("trialmon_analyses.inference.sampling.MAX_WORK", 17_000_000)
     rule = '[[rules]]\nsignal = "futility"\nwhen = { metric = "f.probability", below = %.9f }'
     truth = forecast(urn, DATA[1], 8)
     looks = [

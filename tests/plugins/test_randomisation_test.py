@@ -10,6 +10,9 @@ from scipy import stats
 from tests.allocation.trials import THOMPSON, URN, ZELEN, first_is_higher, plus, rows, trial, urn
 from trialmon_analyses.allocation import rerun
 from trialmon_analyses.monitoring import analyse
+from trialmon_analyses.monitoring.analyses import bind
+from trialmon_analyses.monitoring.cut import cut_of
+from trialmon_analyses.monitoring.schedule import as_planned
 from trialmon_analyses.problems import Refusal
 
 TEST = '[analyses.t]\nplugin = "randomisation_test"\n'
@@ -135,3 +138,27 @@ def test_what_cannot_be_run_again_is_refused():
         trial('factors = { sex = ["f", "m"] }', more=TEST)
     with pytest.raises(Refusal, match="each participant's data"):
         trial(URN, top='entry = "totals"', more=TEST)
+
+
+def test_a_simulated_p_value_counts_the_trial_itself(monkeypatch):
+    monkeypatch.setattr(rerun, "_MOST_WORK", 0)
+    assert p_of('plugin = "simple"', "A1 B0 " * 30)[0] == 1 / 10_001
+
+
+@pytest.mark.parametrize("exact", [True, False])
+def test_each_of_many_arms_has_its_own_tail(exact, monkeypatch):
+    if not exact:
+        monkeypatch.setattr(rerun, "_MOST_WORK", 0)
+    protocol = trial('plugin = "simple"\nratio = [1, 2, 1]', arms="ABC", more=TEST)
+    (found,) = analyse(protocol, rows("A1 A1 B1 B1 B1 B0 C1 C0")).findings
+    for name, tail in [("A", stats.binom.sf(1, 6, 1 / 4)), ("B", stats.binom.sf(2, 6, 1 / 2))]:
+        error = found.errors.get(f"t.{name}.p_value", 0)
+        assert found.values[f"t.{name}.p_value"] == pytest.approx(tail, abs=4 * error + 1e-13)
+
+
+def test_one_plugin_answers_each_cut_afresh():
+    protocol = trial('plugin = "simple"', more=TEST)
+    bound, place = bind(protocol, "t"), as_planned(protocol, 0)
+    for data, expected in [("A1 A1 B0", 1 / 4), ("A1 B1 B0", 3 / 4)]:
+        found = bound.metrics(cut_of(protocol, rows(data), None), place)
+        assert found["t.p_value"].value == pytest.approx(expected)

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+from scipy import stats
 
 from tests.plugins.by_protocol import (
     assert_grid_agrees_with_looks,
@@ -132,3 +133,18 @@ def test_the_example_stops_on_a_clear_gain():
 )
 def test_bad_settings_are_refused(settings, looks, cause):
     assert cause in refusal(SPENDING + settings, arms=2, looks=looks)
+
+
+def test_with_looks_by_events_every_arms_assumed_rate_sets_the_pace():
+    rates = "assumed = { new = 0.3, other = 0.7, standard = 0.2 }"
+    three = trial(rates, arms=3, looks='count = "events"\nat = [120, 240]')
+    metrics = look(three, (30, 100), (70, 100), (20, 100)).metrics
+    # 240 events take 200 an arm. With one look to come, the power is a normal tail.
+    final = 0.1 / (0.25 * 0.75 * 2 / 200) ** 0.5
+    score = (metrics["it.new.z"] * 0.5**0.5 + final / 2 - 1.9685956) / 0.5**0.5
+    assert metrics["it.new.power_at_assumed"] == pytest.approx(stats.norm.cdf(score), abs=1e-6)
+
+
+def test_a_boundary_crossed_now_leaves_no_doubt():
+    metrics = look(trial(), (65, 140), (35, 140), at=1).metrics
+    assert metrics["it.power_at_null"] == 1

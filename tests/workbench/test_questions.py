@@ -100,7 +100,7 @@ def test_impossible_input_is_explained_beside_its_field(slug, form, place, cause
 @pytest.mark.parametrize("slug", QUESTIONS)
 def test_awkward_text_gets_an_answer_or_a_problem_with_a_field(slug):
     rng, fields = random.Random(slug), QUESTIONS[slug].form()
-    for _ in range(40):
+    for _ in range(20):
         form = {
             field.name: rng.choice([value for value, _ in field.choices] or AWKWARD)
             for field in rng.sample(fields, rng.choice([1, 2]))

@@ -3,7 +3,7 @@
 from typing import Literal, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Floats: TypeAlias = NDArray[np.float64]
 Counts: TypeAlias = NDArray[np.int64]
@@ -12,6 +12,11 @@ Side: TypeAlias = Literal["above", "below"]
 
 TIE = 1e-12
 """A probability this close to a threshold is equal to it."""
+
+
+def check_side(side: str) -> None:
+    if side not in ("above", "below"):
+        raise ValueError(f'The side must be "above" or "below", not {side!r}.')
 
 
 def opposite(side: Side) -> Side:
@@ -30,6 +35,11 @@ def as_counts(values: int | Counts, name: str) -> Counts:
 def as_probability(values: Floats) -> Floats:
     """Sums of masses can round to just outside [0, 1]."""
     return np.asarray(np.minimum(np.maximum(values, 0.0), 1.0))
+
+
+def standardised(score: ArrayLike, variance: ArrayLike) -> Floats:
+    """A z statistic, which is 0 with no variance, as the data then say nothing either way."""
+    return np.asarray(score / np.sqrt(np.where(np.greater(variance, 0), variance, np.inf)))
 
 
 def distinct(*columns: Counts) -> tuple[Counts, Counts]:

@@ -38,7 +38,7 @@ def log_bf_point_null(
     alternative: Alternative = "two_sided",
 ) -> Floats:
     """The evidence for a rate drawn from the prior, or one side of it, against rate = null."""
-    _check(alternative)
+    check_alternative(alternative)
     if not 0 < null < 1:
         raise ValueError("The null rate must lie strictly between 0 and 1.")
     rate = prior.updated(events, total)
@@ -59,7 +59,7 @@ def log_bf_equal_rates(
     alternative: Alternative = "two_sided",
 ) -> Floats:
     """The evidence for two rates, each drawn from the prior, against one common rate."""
-    _check(alternative)
+    check_alternative(alternative)
     arm, control = (
         prior.updated(arm_events, arm_total),
         prior.updated(control_events, control_total),
@@ -72,7 +72,7 @@ def log_bf_equal_rates(
     return np.asarray(log_bf)
 
 
-def _check(alternative: str) -> None:
+def check_alternative(alternative: str) -> None:
     if alternative not in ("two_sided", "above", "below"):
         raise ValueError(
             f'The alternative must be "two_sided", "above" or "below", not {alternative!r}.'

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 from scipy.special import betainc, betaincc
 
-from .basics import TIE, Counts, Flags, Floats, Side, as_counts
+from .basics import TIE, Counts, Flags, Floats, Side, as_counts, check_side
 from .futures import ImproperBeta, Progress
 from .rate import BetaPrior
 
@@ -37,8 +37,7 @@ def first_count(past: Callable[[Counts], Flags], size: Counts) -> Counts:
 def check_level(alpha: float, side: Side) -> None:
     if not 0 < alpha < 0.5:
         raise ValueError("A one-sided level must lie between 0 and 0.5.")
-    if side not in ("above", "below"):
-        raise ValueError(f'The side must be "above" or "below", not {side!r}.')
+    check_side(side)
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from typing import Self
 import numpy as np
 from scipy.special import ndtri, sici
 
-from .basics import Counts, Floats, as_probability
+from .basics import Counts, Floats, as_probability, distinct
 from .bisection import turning_point
 from .masses import log_choose
 from .special import log_rates
@@ -22,33 +22,48 @@ from .special import log_rates
 #: Log likelihoods are tabulated here. Beyond, they are straight lines.
 _STEP, _STENCIL = 0.125, 8
 _TABLE = np.arange(-36, 36 + _STEP, _STEP)
+#: From the powers of a place, counted from the middle of a stencil, to the weights of its points.
+_LAGRANGE = np.linalg.inv(np.vander(np.arange(_STENCIL) - (_STENCIL - 1) / 2))
 #: What is this far below the peak of a log density is left out.
 _DEPTH = 24
 #: How many spreads from the mean an effect is looked for: usually, and at most.
 _REACH, _FURTHEST = 12, 26
-_MEANS, _COARSE_STEP = 64, 0.2
+#: And how many past anywhere that its own data could draw it.
+_PAST_THE_PULL = 7
+#: Enough for a quantile to be as right as the probabilities that it comes from.
+_HALVINGS = 32
+_MEANS, _EFFECTS, _COARSE_STEP = 64, 512, 0.2
 
 
 @dataclass(frozen=True, eq=False)
 class Likelihoods:
-    """Each group's log likelihood of its effect, by (point of the table, group)."""
+    """The groups' log likelihoods of their effects. Those that are alike are of one kind."""
 
+    #: By (point of the table, kind).
     table: Floats
+    kind_of: Counts
+
+    @cached_property
+    def groups_of_kind(self) -> Counts:
+        return np.bincount(self.kind_of, minlength=self.table.shape[1])
 
     @classmethod
     def of_rates(cls, events: Counts, known: Counts) -> Self:
         log_p, log_q = log_rates(_TABLE[:, None])
-        return cls(events * log_p + (known - events) * log_q)
+        first, kind_of = distinct(events, known)
+        return cls(events[first] * log_p + (known - events)[first] * log_q, kind_of)
 
     @classmethod
     def of_odds_ratios(cls, events: Counts, known: Counts) -> Self:
         """Counts by (arm then control, group). Given a group's events, its own risk drops out."""
-        columns = []
-        for (seen, other), (size, others) in zip(events.T.tolist(), known.T.tolist(), strict=True):
+        is_telling = events.any(axis=0) & (known - events).any(axis=0) & known.all(axis=0)
+        counts = np.vstack([events, known]) * is_telling
+        (first, kind_of), columns = distinct(*counts), []
+        for seen, other, size, others in counts.T[first].tolist():
             possible = np.arange(max(0, seen + other - others), min(size, seen + other) + 1)
             ways = log_choose(size, possible) + log_choose(others, seen + other - possible)
             columns.append(-_log_sums(ways, possible - seen))
-        return cls(np.array(columns).reshape(-1, len(_TABLE)).T.copy())
+        return cls(np.array(columns).reshape(-1, len(_TABLE)).T.copy(), kind_of)
 
     @cached_property
     def finest(self) -> float:
@@ -58,29 +73,42 @@ class Likelihoods:
         near = near[:-2] | near[1:-1] | near[2:]
         return 1 / math.sqrt(max((bend * near).max(initial=0), 2))
 
+    @cached_property
+    def pull(self) -> tuple[float, float]:
+        """The lowest and highest effects that any group's likelihood draws it to."""
+        likely = self.table > self.table.max(axis=0) - 1
+        lowest, highest = _TABLE[likely.argmax(axis=0)], _TABLE[::-1][likely[::-1].argmax(axis=0)]
+        return highest.min(initial=0), lowest.max(initial=0)
+
     def at(self, effects: Floats) -> Floats:
-        """By (effect, group), from the polynomial through the nearest points of the table."""
+        """By (rising effect, kind), from the polynomial through the table's nearest points."""
         half = _STENCIL // 2
         inside = np.clip(effects, _TABLE[half], _TABLE[-half - 1])
         place = (inside - _TABLE[0]) / _STEP
         first = place.astype(int) - half + 1
-        slopes = np.diff(self.table[[0, 1, -2, -1]], axis=0)[::2] / _STEP
-        found: Floats = (effects - inside)[:, None] * slopes[(effects > 0).astype(int)]
-        points = np.arange(_STENCIL)
-        used = self.table[first.min() : first.max() + _STENCIL]
-        weights = np.zeros((len(effects), len(used)))
-        for point in points:
-            others = np.delete(points, point)
-            weight = (((place - first)[:, None] - others) / (point - others)).prod(axis=1)
-            weights[np.arange(len(effects)), first - first.min() + point] = weight
-        return found + weights @ used
+        found = np.empty((len(effects), self.table.shape[1]))
+        shares = np.vander(place - first - (half - 0.5), _STENCIL) @ _LAGRANGE
+        # A few at a time, which lie near the same rows of the table.
+        for rows in np.array_split(np.arange(len(effects)), len(effects) // _EFFECTS + 1):
+            start, stop = first[rows[0]], first[rows[-1]] + _STENCIL
+            weights = np.zeros((len(rows), stop - start))
+            columns = first[rows, None] - start + np.arange(_STENCIL)
+            np.put_along_axis(weights, columns, shares[rows], axis=1)
+            np.matmul(weights, self.table[start:stop], out=found[rows[0] : rows[-1] + 1])
+        slopes, past = np.diff(self.table[[0, 1, -2, -1]], axis=0)[::2] / _STEP, effects != inside
+        found[past] += (effects - inside)[past, None] * slopes[(effects[past] > 0).astype(int)]
+        return found
 
 
 def _log_sums(ways: Floats, excess: Counts) -> Floats:
     """log Σ exp(ways + excess × effect) at each point of the table, a few points at a time."""
     sums = []
-    for effects in np.array_split(_TABLE, min(len(ways) // 500 + 1, len(_TABLE))):
-        logs = ways[:, None] + excess[:, None] * effects
+    for effects in np.array_split(_TABLE, min(len(ways) // 200 + 1, len(_TABLE))):
+        # The terms that count move up with the effect, so the ends say which they are.
+        ends = ways + excess * effects[[0, -1], None]
+        counting = np.flatnonzero((ends > ends.max(axis=1, keepdims=True) - 40).any(axis=0))
+        some = slice(counting[0], counting[-1] + 1)
+        logs = ways[some, None] + excess[some, None] * effects
         top = logs.max(axis=0)
         sums.append(top + np.log(np.exp(np.maximum(logs - top, -50)).sum(axis=0)))
     return np.concatenate(sums)
@@ -119,7 +147,9 @@ class _Slice:
         """Scaled to a peak of 1 in each group, and the logarithm of all that was taken out."""
         logs = self.groups.at(self.effects)
         tops = logs.max(axis=0)
-        return np.exp(np.maximum(logs - tops, -350)), float(tops.sum())
+        logs -= tops
+        np.exp(np.maximum(logs, -350, out=logs), out=logs)
+        return logs, float(tops @ self.groups.groups_of_kind)
 
     def _kernels(self) -> Iterator[tuple[slice, slice, Floats]]:
         """The chance of each effect given each mean, in blocks along the diagonal."""
@@ -138,10 +168,11 @@ class _Slice:
     @cached_property
     def log_masses(self) -> Floats:
         prior = math.log(self.step) - (self.means / self.mean_sd) ** 2 / 2
-        return np.asarray(prior + np.log(self._marginals).sum(axis=1) + self._likelihoods[1])
+        of_data = np.log(self._marginals) @ self.groups.groups_of_kind + self._likelihoods[1]
+        return np.asarray(prior + of_data)
 
     def effect_masses(self, masses: Floats) -> Floats:
-        """By (effect, group), given the posterior masses of the means."""
+        """By (effect, kind), given the posterior masses of the means."""
         found, shares = np.zeros_like(self._likelihoods[0]), masses[:, None] / self._marginals
         for rows, columns, kernel in self._kernels():
             found[columns] += kernel.T @ shares[rows]
@@ -161,16 +192,21 @@ class Hierarchy:
         """Spreads are this times sinh(t), for evenly spaced t: fine near 0, coarse far out."""
         return min(self.groups.finest, self.spread_scale)
 
-    @cached_property
-    def _step(self) -> float:
-        return min(0.1, 0.45 / math.sqrt(self.groups.table.shape[1] + 1))
+    def _step_for(self, logs: Floats) -> float:
+        """As fine as a coarse sweep's log masses bend, and as so many groups ever need."""
+        finest = 0.45 / math.sqrt(len(self.groups.kind_of) + 1)
+        bends = -np.diff(logs, 2)[logs[1:-1] > logs.max() - _DEPTH / 2] / _COARSE_STEP**2
+        needed = 0.45 / math.sqrt(max(bends.max(), 1)) if len(bends) else 0
+        return min(0.1, max(finest, needed))
 
     def _slice(self, t: float, low: float, high: float) -> _Slice:
         """From a guess at the range of the mean, moved until it fits the mass."""
         spread = self._unit * math.sinh(t)
         # A spread far past its prior is being pulled there by groups that lie as far out.
-        reach = spread * min(_REACH + spread / self.spread_scale, _FURTHEST)
+        furthest = spread * min(_REACH + spread / self.spread_scale, _FURTHEST)
+        lowest, highest = self.groups.pull
         for _ in range(60):
+            reach = min(furthest, max(highest - low, high - lowest) + _PAST_THE_PULL * spread)
             # Means further apart than the spread would leave ripples in the groups' posteriors.
             count = max(_MEANS, math.ceil((high - low) / spread))
             found = _Slice(self.groups, spread, reach, self.mean_sd, np.linspace(low, high, count))
@@ -199,8 +235,8 @@ class Hierarchy:
         return slices
 
     @cached_property
-    def _places(self) -> tuple[Floats, _Slice]:
-        """The t that matter, from a coarse sweep downwards, and the slice at the top of them."""
+    def _places(self) -> tuple[Floats, float, _Slice]:
+        """The t that matter, from a coarse sweep downwards; their step; the slice at their top."""
         top = math.asinh(max(9 * self.spread_scale, 4) / self._unit)
         while True:
             coarse = np.arange(top, _COARSE_STEP / 2, -_COARSE_STEP)
@@ -211,12 +247,13 @@ class Hierarchy:
                 break
             top += 1  # the data ask for more spread than the prior allowed for
         least = coarse[kept[-1] + 1] if kept[-1] + 1 < len(coarse) else 0
-        steps = np.arange(math.ceil(coarse[kept[0] - 1] / self._step), least // self._step - 1, -1)
-        return (steps + 0.5) * self._step, slices[kept[0] - 1]
+        step = self._step_for(logs)
+        steps = np.arange(math.ceil(coarse[kept[0] - 1] / step), least // step - 1, -1)
+        return (steps + 0.5) * step, step, slices[kept[0] - 1]
 
     @cached_property
     def _posterior(self) -> list[tuple[_Slice, Floats]]:
-        places, first = self._places
+        places, _, first = self._places
         slices = self._sweep(places, first.means[0], first.means[-1])
         logs = [self._log_masses(each) for each in slices]
         total = np.logaddexp.reduce(np.concatenate(logs))
@@ -234,21 +271,23 @@ class Hierarchy:
         return float(as_probability(_share_below(0.0, (means - x) / steps, 1) @ masses))
 
     def spread_below(self, x: float) -> float:
-        t, places = math.asinh(x / self._unit), self._places[0][: len(self._posterior)]
+        t, (places, step, _) = math.asinh(x / self._unit), self._places
+        places = places[: len(self._posterior)]
         # The density is even in t, so each node has a mirror image.
-        shares = _share_below(t, places, self._step) - _share_below(-t, places, self._step)
+        shares = _share_below(t, places, step) - _share_below(-t, places, step)
         return float(as_probability(shares @ [own.sum() for _, own in self._posterior]))
 
     def mean_quantile(self, p: float) -> float:
         means = self._means[0]
-        return turning_point(lambda x: self.mean_below(x) > p, means.min(), means.max())
+        return turning_point(lambda x: self.mean_below(x) > p, means.min(), means.max(), _HALVINGS)
 
     def spread_quantile(self, p: float) -> float:
-        return turning_point(lambda x: self.spread_below(x) > p, 0, self._posterior[0][0].spread)
+        widest = self._posterior[0][0].spread
+        return turning_point(lambda x: self.spread_below(x) > p, 0, widest, _HALVINGS)
 
     @cached_property
     def _effects(self) -> list[tuple[Floats, float, Floats]]:
-        """For each spread: effects, their step, and their masses by (effect, group)."""
+        """For each spread: effects, their step, and their masses by (effect, kind)."""
         found = []
         for part, own in self._posterior:
             masses = part.effect_masses(own)
@@ -258,6 +297,9 @@ class Hierarchy:
 
     def effects_below(self, x: Floats | float) -> Floats:
         """By (x, group): the probability that the group's effect is below x."""
+        return self._kinds_below(x)[..., self.groups.kind_of]
+
+    def _kinds_below(self, x: Floats | float) -> Floats:
         parts = (_share_below(x, nodes, step) @ masses for nodes, step, masses in self._effects)
         return as_probability(np.asarray(sum(parts)))
 
@@ -272,7 +314,8 @@ class Hierarchy:
         step = 2 ** np.floor(np.log2(sd / 8))
         points = (np.round(mean / step) + np.arange(-80, 81)[:, None]) * step
         shared, which = np.unique(points, return_inverse=True)
-        below = np.take_along_axis(self.effects_below(shared), which.reshape(points.shape), axis=0)
+        below = np.take_along_axis(self._kinds_below(shared), which.reshape(points.shape), axis=0)
         scores = np.maximum.accumulate(ndtri(np.clip(below, 1e-5, 1 - 1e-5)))
         wanted = ndtri(np.asarray(levels))
-        return np.array([np.interp(wanted, *own) for own in zip(scores.T, points.T, strict=True)]).T
+        found = [np.interp(wanted, *own) for own in zip(scores.T, points.T, strict=True)]
+        return np.array(found)[self.groups.kind_of].T

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .basics import TIE, Flags, Floats, Side, opposite
+from .basics import TIE, Flags, Floats, Side, check_side, opposite
 from .comparison import Comparison, Difference, OddsRatio, Ratio
 from .distribution import Distribution
 from .rate import Odds, Rate
@@ -57,8 +57,7 @@ class Claim:
 
     def __post_init__(self) -> None:
         arms_of(self.parameter)
-        if self.side not in ("above", "below"):
-            raise ValueError(f'The side must be "above" or "below", not {self.side!r}.')
+        check_side(self.side)
         if math.isnan(self.cut):
             raise ValueError("A cut must be a number.")
         if not 0 <= self.guarantee <= 1:

@@ -18,6 +18,7 @@ from .rate import Component, Rate
 from .special import log_beta
 
 _FEW = 16  # tables that are always given to the careful routine
+_TABLES_PER_LINE = 8  # tables on their own that cost more than one line of a grid with gaps
 _CELLS_PER_TABLE = 200  # cells of a grid that cost less than one table on its own
 
 
@@ -52,9 +53,11 @@ class Comparison(Distribution):
         return np.exp(self._tables(where)._log_tail(x, side, pairs.UNDERFLOW))
 
     def _tail(self, x: float, side: Side) -> Floats:
+        # A large batch keeps no smaller tails table by table than it would on a grid.
+        deepest = pairs.UNDERFLOW if self._keeps_small_tails else pairs.DEPTH
         return self._batched(
             lambda grid: grid._grid_tail(x, side),
-            lambda tables: np.exp(tables._log_tail(x, side, pairs.UNDERFLOW)),
+            lambda tables: np.exp(tables._log_tail(x, side, deepest)),
         )
 
     def _batched(
@@ -76,6 +79,15 @@ class Comparison(Distribution):
                 return grid
             cells = grid[arm.events - rows.start, control.events - columns.start]
             return cells if cells.shape == self.shape else np.broadcast_to(cells, self.shape).copy()
+
+        if rows and columns and not logs:
+            # Counts far apart, as on a map of missing outcomes, can still share their nodes.
+            (few, row), (others, column) = (
+                np.unique(rate.events, return_inverse=True) for rate in (arm, control)
+            )
+            if _TABLES_PER_LINE * (few.size + others.size) <= size:
+                grid = on_grid(type(self)(_covering(arm, few), _covering(control, others)))
+                return np.broadcast_to(grid[row, column], self.shape).copy()
 
         def chances(*rates: Rate) -> Floats:
             grid = on_grid(type(self)(*rates))
@@ -125,10 +137,14 @@ class Comparison(Distribution):
         return _log_mixed(logs, log_weights)
 
     def _density(self, x: Floats) -> Floats:
+        return self.density_to_depth(x, pairs.UNDERFLOW)
+
+    def density_to_depth(self, x: Floats, deepest: float) -> Floats:
+        """The density inside the support, leaving out each arm's masses below exp(-deepest)."""
         a, b, cut, log_weights = self._pairs(x)
         if not cut.size:
             return np.empty(x.shape)
-        logs = pairs.log_density(self._contour(cut), a, b, self._log_slope)
+        logs = pairs.log_density(self._contour(cut), a, b, deepest, self._log_slope)
         with np.errstate(over="ignore"):
             return np.exp(_log_mixed(self._per_unit(logs, a, b, cut), log_weights))
 
@@ -270,8 +286,9 @@ def _span(rate: Rate) -> range:
     return range(rate.events.min(), rate.events.max() + 1)
 
 
-def _covering(rate: Rate, span: range) -> Rate:
-    return Rate(rate.prior, np.arange(span.start, span.stop), np.asarray(rate.total.flat[0]))
+def _covering(rate: Rate, counts: range | Counts) -> Rate:
+    events = np.arange(counts.start, counts.stop) if isinstance(counts, range) else counts
+    return Rate(rate.prior, events, np.asarray(rate.total.flat[0]))
 
 
 def _is_range(rate: Rate, shape: tuple[int, int]) -> bool:

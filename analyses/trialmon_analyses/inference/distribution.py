@@ -4,12 +4,13 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.polynomial.legendre import leggauss
 from scipy.special import ndtri
 
-from .basics import Floats, Side, as_probability
+from .basics import Floats, Side, as_probability, check_side
 
 _SMALLEST = 1e-300
 _REACH = 690.0  # exp(690) is near the largest double
@@ -60,15 +61,21 @@ class Distribution(ABC):
     def _keeps_small_tails(self) -> bool:
         return True
 
+    @cached_property
+    def _tails(self) -> dict[tuple[float, Side], Floats]:
+        """Those found so far, as neighbouring regions ask for the same ones."""
+        return {}
+
     def tail(self, x: float, side: Side) -> Floats:
         """The probability that the parameter is on that side of x."""
         if math.isnan(x):
             raise ValueError("A cut must be a number.")
-        if side not in ("above", "below"):
-            raise ValueError(f'The side must be "above" or "below", not {side!r}.')
+        check_side(side)
         low, high = self.support
         if low < x < high:
-            return as_probability(self._tail(x, side))
+            if (key := (float(x), side)) not in self._tails:
+                self._tails[key] = self._tail(x, side)
+            return as_probability(self._tails[key])
         return np.full(self.shape, float((x <= low) == (side == "above")))
 
     def below(self, x: float) -> Floats:
@@ -84,8 +91,10 @@ class Distribution(ABC):
             return self.below(high)
         if high >= self.support[1]:
             return self.above(low)
+        if len(parts := self._parts()) == 1:
+            return as_probability(self._middle(low, high))
         # Part by part, or a valley between two modes would be lost in the rounding of the tails.
-        masses = [weight * part._middle(low, high) for weight, part in self._parts()]
+        masses = [weight * part._middle(low, high) for weight, part in parts]
         return as_probability(np.sum(masses, axis=0))
 
     def _middle(self, low: float, high: float) -> Floats:

@@ -6,14 +6,17 @@ is the first count past the change: a claim "above" holds from it on, a claim "b
 """
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 from scipy.special import ndtri
 
-from .basics import Counts, Flags
+from .basics import Counts, Flags, Floats, Side
 from .claim import Claim
 from .grids import TILE
 from .rate import BetaPrior, Rate
@@ -33,6 +36,24 @@ class FinalCounts:
 
     def rate(self, events: Counts) -> Rate:
         return Rate(self.prior, events, np.asarray(self.total))
+
+    @cached_property
+    def log_marginals(self) -> Floats:
+        return self.rate(np.arange(self.low, self.high + 1)).log_marginal()
+
+    def covers(self, other: "FinalCounts") -> bool:
+        same = (self.prior, self.total) == (other.prior, other.total)
+        return same and self.low <= other.low and other.high <= self.high
+
+
+def chances_past(masses: Floats, edge: Counts, side: Side) -> Floats:
+    """By (row of masses, entry of the edge): the share from it on if "above", else before it."""
+    sums = np.zeros((len(masses), masses.shape[1] + 1))
+    if side == "above":
+        np.cumsum(masses[:, ::-1], axis=1, out=sums[:, -2::-1])
+    else:
+        np.cumsum(masses, axis=1, out=sums[:, 1:])
+    return np.asarray(sums.take(edge, axis=1) / np.maximum(sums[:, :1], sums[:, -1:]))
 
 
 def _past(claim: Claim, *rates: Rate) -> Flags:
@@ -66,10 +87,43 @@ def _rough_edge(claim: Claim, arm: FinalCounts) -> int:
     return math.ceil(size * rate + score * math.sqrt(size * rate * (1 - rate)) - a)
 
 
-def two_arm_edge(claim: Claim, arm: FinalCounts, control: FinalCounts) -> Counts:
-    """The edge for each count on the control.
+@dataclass(frozen=True)
+class Edges:
+    """Edges found so far. Within `in_use`, one is cut from a longer one where it can be."""
 
-    A large table is never filled. Bisection pins the edge at some of the control's counts, until
+    _known: list[tuple[Claim, FinalCounts, FinalCounts, Counts]] = field(default_factory=list)
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        token = _EDGES.set(self)
+        try:
+            yield
+        finally:
+            _EDGES.reset(token)
+
+    def of(self, claim: Claim, arm: FinalCounts, control: FinalCounts) -> Counts:
+        for same, rows, columns, edge in self._known:
+            if same == claim and rows.covers(arm) and columns.covers(control):
+                own = edge[control.low - columns.low : control.high + 1 - columns.low]
+                return own.clip(arm.low, arm.high + 1)
+        # With room for the other arms, which meet the same control.
+        room = (arm.high - arm.low) // 4
+        rows = replace(arm, low=max(arm.low - room, 0), high=min(arm.high + room, arm.total))
+        self._known.append((claim, rows, control, _traced(claim, rows, control)))
+        return self.of(claim, arm, control)
+
+
+_EDGES: ContextVar[Edges | None] = ContextVar("edges", default=None)
+
+
+def two_arm_edge(claim: Claim, arm: FinalCounts, control: FinalCounts) -> Counts:
+    """The edge for each count on the control, from arm.low to arm.high + 1."""
+    edges = _EDGES.get()
+    return edges.of(claim, arm, control) if edges else _traced(claim, arm, control)
+
+
+def _traced(claim: Claim, arm: FinalCounts, control: FinalCounts) -> Counts:
+    """A large table is never filled. Bisection pins the edge at some of the control's counts, until
     what lies between two pins is a small tile.
     """
     counts = np.arange(control.low, control.high + 1)

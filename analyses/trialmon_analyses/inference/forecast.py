@@ -4,16 +4,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy.special import gammaln
 
 from .basics import Counts, Floats, as_counts, as_probability, distinct
 from .claim import Claim, check_arms
-from .edge import FinalCounts, edge_of, one_arm_edge, two_arm_edge
+from .edge import FinalCounts, chances_past, edge_of, one_arm_edge, two_arm_edge
 from .rate import Rate
 
-_NEGLIGIBLE = 1e-40  # two arms: final counts less probable than this are not visited
+_DEPTH = 92.0  # two arms: final counts exp(92) times rarer than the likeliest are not visited
 _MAX_CELLS = 4_000_000  # predictive masses held at once
-_CACHED_CELLS = 50_000  # and computed at once, so that they stay in the processor's cache
-_BLOCK = 400
+_CACHED_CELLS = 200_000  # and for paired tables, so that they stay in the processor's cache
+_CROSSED = 100  # pairs of states that cost less than one table on its own
 
 
 def predictive_probability(
@@ -88,43 +90,33 @@ def _two_arms(claim: Claim, rates: Sequence[Rate], totals: Sequence[int]) -> Flo
     finals = arm.finals(), control.finals()
     edge = two_arm_edge(claim, *finals) - finals[0].low
     which = np.broadcast_arrays(arm.which, control.which)
-    if arm.rate.events.size * control.rate.events.size <= _BLOCK * which[0].size:
-        return _crossed(claim, edge, arm, control, *finals)
+    width = max(each.high + 1 - each.low for each in finals)
 
-    # Paired tables that share few states: cross only those within a block of tables.
-    rows, columns = (states.ravel() for states in which)
-    result = np.empty(rows.size)
-    for block in np.array_split(np.argsort(rows), rows.size // _BLOCK + 1):
-        states = arm.only(rows[block]), control.only(columns[block])
-        result[block] = _crossed(claim, edge, *states, *finals)
-    return result.reshape(which[0].shape)
+    def wins(states: Rate) -> Floats:
+        return chances_past(_final_masses(states, finals[0]), edge, claim.side)
 
+    if arm.rate.events.size * control.rate.events.size <= _CROSSED * which[0].size:
+        # Every state of the arm against every state of the control.
+        crossed = np.empty((arm.rate.events.size, control.rate.events.size))
+        for rows, part in _chunks(arm.rate, width):
+            chances = wins(part)
+            for columns, other in _chunks(control.rate, width):
+                weights = _final_masses(other, finals[1]).T
+                won, lost = chances @ weights, (1 - chances) @ weights
+                crossed[rows, columns] = won / (won + lost)
+        return as_probability(crossed[arm.which, control.which])
 
-def _crossed(
-    claim: Claim,
-    edge: Counts,
-    arm: "_States",
-    control: "_States",
-    arm_finals: FinalCounts,
-    control_finals: FinalCounts,
-) -> Floats:
-    """Forecast from every state of the arm against every state of the control, then pick."""
-    result = np.empty((arm.rate.events.size, control.rate.events.size))
-    width = max(each.high + 1 - each.low for each in (arm_finals, control_finals))
-    for rows, part in _chunks(arm.rate, width):
-        # The chance of ending on the winning side of the edge, for each final control count.
-        masses = _final_masses(part, arm_finals)
-        sums = np.zeros((len(masses), masses.shape[1] + 1))
-        if claim.side == "above":
-            sums[:, :-1] = masses[:, ::-1].cumsum(axis=1)[:, ::-1]
-        else:
-            sums[:, 1:] = masses.cumsum(axis=1)
-        wins = sums[:, edge] / np.maximum(sums[:, :1], sums[:, -1:])
-        for columns, other in _chunks(control.rate, width):
-            weights = _final_masses(other, control_finals).T
-            won, lost = wins @ weights, (1 - wins) @ weights
-            result[rows, columns] = won / (won + lost)
-    return as_probability(result[arm.which, control.which])
+    # Paired tables that share few states, a block of tables at a time.
+    of_arm, of_control = (states.ravel() for states in which)
+    paired = np.empty(of_arm.size)
+    blocks = min(paired.size * width // _CACHED_CELLS + 1, paired.size)
+    for block in np.array_split(np.argsort(of_arm), blocks):
+        own, others = arm.only(of_arm[block]), control.only(of_control[block])
+        chances = wins(own.rate)[own.which]
+        weights = _final_masses(others.rate, finals[1])[others.which]
+        won, lost = np.vecdot(chances, weights), np.vecdot(1 - chances, weights)
+        paired[block] = won / (won + lost)
+    return as_probability(paired.reshape(which[0].shape))
 
 
 @dataclass(frozen=True, eq=False)
@@ -163,22 +155,30 @@ class _States:
         return FinalCounts(self.rate.prior, self.final_total, low, high)
 
 
-def _chunks(rate: Rate, width: int, cells: int = _MAX_CELLS) -> Iterator[tuple[slice, Rate]]:
+def _chunks(rate: Rate, width: int) -> Iterator[tuple[slice, Rate]]:
     """Some states at a time, if each needs that many masses."""
-    step = cells // width + 1
+    step = _MAX_CELLS // width + 1
     for start in range(0, rate.events.size, step):
         rows = slice(start, start + step)
         yield rows, Rate(rate.prior, rate.events[rows], rate.total[rows])
 
 
 def _final_masses(rate: Rate, finals: FinalCounts) -> Floats:
-    """The predictive mass of each final count, indexed by (state, count - finals.low)."""
-    result = np.zeros((rate.events.size, finals.high + 1 - finals.low))
-    for rows, part in _chunks(rate, finals.total - int(rate.total.min()) + 1, _CACHED_CELLS):
-        more = finals.total - part.total
-        masses = part.predictive(more if more.min() < more.max() else more[0])
-        state, further = np.nonzero(masses > _NEGLIGIBLE)
-        # A negligible tail may stray past the finals.
-        ends = ((part.events - finals.low)[state] + further).clip(0, finals.high - finals.low)
-        np.add.at(result[rows].reshape(-1), state * result.shape[1] + ends, masses[state, further])
-    return result
+    """In proportion, the predictive mass of each final count, by (state, count - finals.low).
+
+    That is the number of ways to get there, times the prior probability of each of them.
+    """
+    width, most = finals.high + 1 - finals.low, rate.events + finals.total - rate.total
+    # For each state: the further events that end on the lowest count, then the further others
+    # that end on the highest. Both may be impossible, as there is no factorial of less than 0.
+    starts = np.array([finals.low - rate.events, most - finals.high])
+    logs = np.tile(finals.log_marginals, (rate.events.size, 1))
+    for start, way in zip(starts, (1, -1), strict=True):
+        further = np.arange(start.min(), start.max() + width)
+        factorials = sliding_window_view(gammaln(np.maximum(further + 1.0, 0)), width)
+        logs -= factorials[:, ::way][start - further[0]]
+    logs -= logs.max(axis=1, keepdims=True)
+    kept = logs > -_DEPTH
+    masses: Floats = np.exp(np.maximum(logs, -_DEPTH, out=logs), out=logs)
+    masses *= kept
+    return masses

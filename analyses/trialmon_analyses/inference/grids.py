@@ -2,7 +2,8 @@
 
 One more event at the same total turns Beta(a, b) into Beta(a + 1, b - 1), and raises its upper
 tail at p by p^a q^(b - 1) / (a B(a, b)). So one row of tails and a running sum give every row,
-and the integrals for all tables are one matrix product. Counts here are flat and rise by one.
+and the integrals for all tables are one matrix product. Counts here are flat and rise. Where
+they rise by more than one, each row of tails is worked out by itself.
 """
 
 import numpy as np
@@ -62,6 +63,10 @@ def _tile(contour: Contour, arm: Floats, control: Floats, side: Side) -> Floats:
 def _upper_tails(arm: Floats, log_p: Floats, log_q: Floats) -> Floats:
     """The arm's upper tail, by (count, point)."""
     a, b, weight = arm
+    if a[0, -1] - a[0, 0] > a.shape[1] - 0.5:
+        cells = np.broadcast_arrays(b[..., None], a[..., None], log_q, log_p)
+        each = lower_tails(*map(np.ravel, cells)).reshape(cells[0].shape)
+        return _mixed(np.maximum(each, np.exp(_FLOOR)), weight)
     ones = np.ones(log_p.size)
     # Row 0 is a placeholder for the first tail; row k is the step from count k - 1.
     before = np.maximum(np.arange(a.shape[1]) - 1, 0)

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from .basics import Floats
-from .bayes_factors import Alternative
+from .bayes_factors import Alternative, check_alternative
 from .student import log_t_below
 
 DEFAULT_SCALE = math.sqrt(0.5)
@@ -34,8 +34,7 @@ def log_bf_jzs(
     """log BF10 from t statistics, with the `size` and `df` of an `Effect`. NaN stays NaN."""
     if not SCALE_LIMITS[0] <= scale <= SCALE_LIMITS[1]:
         raise ValueError("The scale of the Cauchy prior must lie between 0.001 and 1,000.")
-    if alternative not in ("two_sided", "above", "below"):
-        raise ValueError('The alternative must be "two_sided", "above" or "below".')
+    check_alternative(alternative)
     batch = np.broadcast(t, size, df)
     if not batch.ndim:  # Plain floats halve the time of a single answer.
         t, spread, df = float(t), float(size) * scale**2, float(df)

@@ -131,6 +131,13 @@ def combination(means: Sequence[Effect], coefficients: Sequence[float]) -> Effec
     return Effect(estimate, 1 / variance, squares, df)
 
 
+def welch(arm: Effect, control: Effect) -> Student:
+    """Welch's approximation to a difference of means with variances of their own."""
+    one, other = arm.standard_error**2, control.standard_error**2
+    df = (one + other) ** 2 / (one**2 / arm.df + other**2 / control.df)
+    return Student(arm.estimate - control.estimate, np.sqrt(one + other), df)
+
+
 @dataclass(frozen=True, eq=False)
 class Sigma(Distribution):
     """The posterior of the standard deviation, √(squares / χ²(df))."""

@@ -83,7 +83,7 @@ def _deepened(
         found = [integrals(_Pass(contour.take(i), a[:, i], b[:, i], depth), i) for i in chunks]
         return np.concatenate(found, axis=1)
 
-    depth = DEPTH
+    depth = min(DEPTH, deepest)
     logs = sweep(np.arange(a.shape[1]), depth)
     while depth < deepest and (small := np.flatnonzero(logs[0] < _MARGIN - depth)).size:
         depth = min(4 * depth, deepest)
@@ -108,6 +108,8 @@ def log_tails(
     return [np.where(above, large, small), np.where(above, small, large), *density]
 
 
-def log_density(contour: Contour, a: Floats, b: Floats, log_slope: LogSlope) -> Floats:
-    logs = _deepened(contour, a, b, lambda nodes, _: [nodes.log_density(log_slope)], UNDERFLOW)
+def log_density(
+    contour: Contour, a: Floats, b: Floats, deepest: float, log_slope: LogSlope
+) -> Floats:
+    logs = _deepened(contour, a, b, lambda nodes, _: [nodes.log_density(log_slope)], deepest)
     return np.asarray(logs[0])

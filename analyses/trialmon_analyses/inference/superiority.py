@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from scipy.special import betainc, ndtr, ndtri
 
-from .basics import Counts, Floats, Side
+from .basics import Counts, Floats, Side, standardised
 from .distribution import Distribution
 
 _QUANTILE_DRAWS = 100_000
@@ -123,4 +123,4 @@ def rank_z(arm: Counts, control: Counts) -> Floats:
     both = np.add(arm, control, dtype=float)
     ranks, n, m = _net_below(both), arm.sum(axis=-1), control.sum(axis=-1)
     variance = _dot(both, ranks**2) * (n / np.maximum(n + m, 1)) * (m / np.maximum(n + m - 1, 1))
-    return np.asarray(_dot(arm, ranks) / np.sqrt(np.where(variance > 0, variance, np.inf)))
+    return standardised(_dot(arm, ranks), variance)

@@ -33,7 +33,8 @@ _POINTS, _WEIGHTS = legendre.leggauss(12)
 _DEVIATIONS = np.array([-24, -13, -7.5, -4, -1.3, 1.3, 4, 7.5, 13, 24])
 
 _FEW = 16  # tables that never take the quick rule
-_QUICK_ORDERS, _QUICK_AGREEMENT = (10, 14), 2e-7
+_QUICK_ORDERS, _QUICK_AGREEMENT = [(10, 14), (22, 30)], 2e-7
+_DEPTH, _QUICK_DEPTH = 32.0, 19.0
 
 
 @dataclass(frozen=True)
@@ -92,23 +93,25 @@ Third: TypeAlias = _BetaRate | UniformRate
 class _LogRatio:
     """The density of log(top / bottom), on panels that are halved until a polynomial fits."""
 
-    def __init__(self, top: _BetaRate, bottom: _BetaRate) -> None:
+    def __init__(self, top: _BetaRate, bottom: _BetaRate, depth: float) -> None:
+        """Each rate's tails are followed as far as exp(-depth), and the fit is nearly as close."""
         ratio = Ratio(top.rate(), bottom.rate())
         a, b = np.array([top.a, bottom.a]), np.array([top.b, bottom.b])
         self.mean = float(np.subtract(*(digamma(a) - digamma(a + b))))
         self.sd = math.sqrt((zeta(2, a) - zeta(2, a + b)).sum())
-        least = log_rates(lowest_log_odds(a, b, 32))[0]
-        most = log_rates(-lowest_log_odds(b, a, 32))[0]
+        least = log_rates(lowest_log_odds(a, b, depth))[0]
+        most = log_rates(-lowest_log_odds(b, a, depth))[0]
         ends = least[0] - most[1], most[0] - least[1]
         # The density has a kink where the rates are equal.
         edges = np.unique(np.clip([*ends, 0, *(self.mean + self.sd * _DEVIATIONS)], *ends))
         low, high = edges[:-1], edges[1:]
-        starts, fits = [], []
+        starts, fits, tolerance = [], [], math.exp(6.5 - depth)
         while low.size:
             middle, half = (low + high) / 2, (high - low) / 2
             cuts = np.exp(middle[:, None] + half[:, None] * _KNOTS)
-            fit = (ratio.density(cuts) * cuts) @ _TO_COEFFICIENTS.T
-            good = (np.abs(fit[:, -2:]).max(axis=1) * half < 1e-11) | (half < 1e-12)
+            heights = ratio.density_to_depth(cuts.ravel(), depth + 8)
+            fit = heights.reshape(cuts.shape) * cuts @ _TO_COEFFICIENTS.T
+            good = (np.abs(fit[:, -2:]).max(axis=1) * half < tolerance) | (half < 1e-12)
             starts.append(low[good])
             fits.append(fit[good])
             low, high = np.append(low[~good], middle[~good]), np.append(middle[~good], high[~good])
@@ -157,9 +160,9 @@ class OfThreeRates(Distribution):
     def _keeps_small_tails(self) -> bool:
         return False
 
-    def _parts_of(self, row: Floats) -> tuple[_LogRatio, Third]:
+    def _parts_of(self, row: Floats, depth: float = _DEPTH) -> tuple[_LogRatio, Third]:
         top, bottom, *third = (_BetaRate(*pair) for pair in row.reshape(-1, 2).tolist())
-        return _LogRatio(top, bottom), self._uniform or third[0]
+        return _LogRatio(top, bottom, depth), self._uniform or third[0]
 
     @cached_property
     def _single(self) -> tuple[_LogRatio, Third]:
@@ -184,10 +187,13 @@ class OfThreeRates(Distribution):
         flat = self._columns.reshape(-1, self._columns.shape[-1])
         rows, which = np.unique(flat, axis=0, return_inverse=True)
         tails, unsure = np.empty(len(rows)), np.ones(len(rows), bool)
-        if len(rows) > _FEW and not self._uniform:
-            rough, tails = (self._quick_tails(rows, x, side, order) for order in _QUICK_ORDERS)
-            unsure = ~(np.abs(tails - rough) < _QUICK_AGREEMENT)
-        tails[unsure] = [tail(self._parts_of(row)).item() for row in rows[unsure]]
+        is_quick = len(rows) > _FEW and not self._uniform
+        for orders in _QUICK_ORDERS * is_quick:
+            rough, fine = (self._quick_tails(rows[unsure], x, side, order) for order in orders)
+            tails[unsure] = fine
+            unsure[unsure] = ~(np.abs(fine - rough) < _QUICK_AGREEMENT)
+        depth = _QUICK_DEPTH if is_quick else _DEPTH
+        tails[unsure] = [tail(self._parts_of(row, depth)).item() for row in rows[unsure]]
         return tails[which].reshape(self.shape)
 
     def _quick_tails(self, rows: Floats, x: float, side: Side, order: int) -> Floats:
@@ -195,7 +201,7 @@ class OfThreeRates(Distribution):
         scores, weights = hermite_e.hermegauss(order)
         weights, cut = weights / weights.sum(), np.array(x)
         shapes, which = np.unique(rows.reshape(-1, 2) @ [1, 1j], return_inverse=True)
-        quantiles = betaincinv(shapes.real[:, None], shapes.imag[:, None], ndtr(scores))
+        quantiles = betaincinv(shapes.real[:, None], shapes.imag[:, None], ndtr(scores.clip(-8, 8)))
         top, bottom, third = quantiles[which.reshape(-1, 3).T]
         needed = self._log_ratio_at(cut, np.minimum(third, 1 - 1e-16))
         terms = np.array([np.log(top), np.log(bottom), needed])

@@ -7,19 +7,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtr
 
-from .basics import TIE, Counts, Flags, Floats, Side, distinct
+from .basics import TIE, Counts, Flags, Floats, Side, distinct, standardised
 from .binomial_test import check_level, first_count
+from .edge import chances_past
 from .futures import Outlook, Progress
-
-
-def _standardised(score: Floats, variance: Floats) -> Floats:
-    """With no variance the score is 0 too, and the data say nothing either way."""
-    return np.asarray(score / np.sqrt(np.where(variance > 0, variance, 1)))
 
 
 def z_of_rate(events: ArrayLike, known: ArrayLike, null: float) -> Floats:
     expected = np.multiply(known, null)
-    return _standardised(np.subtract(events, expected), expected * (1 - null))
+    return standardised(np.subtract(events, expected), expected * (1 - null))
 
 
 def z_of_difference(
@@ -31,7 +27,7 @@ def z_of_difference(
     )
     both, size = x + y, n + m
     variance = both * (size - both) * (n * m / np.where(size > 0, size, 1))
-    return _standardised(x * m - y * n, variance)
+    return standardised(x * m - y * n, variance)
 
 
 def p_of_z(z: Floats, side: Side) -> Floats:
@@ -92,12 +88,7 @@ class TwoRateTest:
         edge = self._edge(size, np.arange(control_size + 1), control_size)
         power = np.empty((states.events.size, controls.events.size))
         for rows, masses in _final_masses(states, size, outlooks[0]):
-            sums = np.zeros((len(masses), size + 2))
-            if self.side == "above":
-                sums[:, :-1] = masses[:, ::-1].cumsum(axis=1)[:, ::-1]
-            else:
-                sums[:, 1:] = masses.cumsum(axis=1)
-            wins = sums[:, edge] / np.maximum(sums[:, :1], sums[:, -1:])
+            wins = chances_past(masses, edge, self.side)
             for columns, weights in _final_masses(controls, control_size, outlooks[1]):
                 won, lost = wins @ weights.T, (1 - wins) @ weights.T
                 power[rows, columns] = won / (won + lost)

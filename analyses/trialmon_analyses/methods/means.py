@@ -8,7 +8,7 @@ import numpy as np
 
 from ..inference import Alternative, Distribution
 from ..inference.jzs import DEFAULT_SCALE, SCALE_LIMITS, log_bf_jzs
-from ..inference.normal import Effect, NormalPrior, combination
+from ..inference.normal import NormalPrior, combination, welch
 from ..inference.student import BehrensFisher, Student
 from . import checks
 from .results import BayesFactor, Posterior
@@ -113,24 +113,18 @@ def two_means(
         proper("values", samples[0].effect(prior)),
         proper("control", samples[1].effect(control_prior)),
     )
-    near = _welch(*effects)
+    near = welch(*effects)
     return Mean(
         samples,
         float(near.location),
         float(near.scale),
         float(near.df),
         None,
-        TTest.of(_welch(*(x.effect() for x in samples)))
+        TTest.of(welch(*(x.effect() for x in samples)))
         if all(x.squares for x in samples)
         else None,
         Posterior.of(BehrensFisher(*(each.posterior() for each in effects)), level, cuts),
     )
-
-
-def _welch(arm: Effect, control: Effect) -> Student:
-    one, other = arm.standard_error**2, control.standard_error**2
-    df = (one + other) ** 2 / (one**2 / arm.df + other**2 / control.df)
-    return Student(arm.estimate - control.estimate, np.sqrt(one + other), df)
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field, ValidationError
 
+from trialmon_analyses.inference.edge import Edges
 from trialmon_analyses.monitoring import (
     Analysis,
     Block,
@@ -28,6 +29,7 @@ from trialmon_analyses.problems import Problem
 from trialmon_analyses.settings import Number, OneOrMany, Probability, problems_of
 
 from ..models import model_of
+from ..remembering import Remembering
 from .follow_up import MissingCounts
 from .means import MissingMeans
 from .missing import Missing
@@ -54,6 +56,11 @@ _ONLY_FOR = {
 }
 
 
+def _edges(context: Context) -> Edges:
+    """Every cell of a map ends at the same sizes, so their forecasts share what it takes to win."""
+    return Edges()
+
+
 def _under(question: Question, prior: Written) -> Protocol:
     """The protocol with another prior on the question's endpoint."""
     endpoint = question.endpoint
@@ -64,7 +71,7 @@ def _under(question: Question, prior: Written) -> Protocol:
     )
 
 
-class Fragility(Analysis):
+class Fragility(Remembering):
     title = "How fragile is this signal?"
     endpoint_types = tuple(TYPES)
     reads_whole_trial = True
@@ -170,17 +177,22 @@ class Fragility(Analysis):
             return MissingTimesInTotals(context)
         return TYPES[question.endpoint.type][0](context)
 
+    def _tipping(self, context: Context) -> Tipping:
+        return Tipping(self._missing(context))
+
     def metrics(self, context: Context) -> dict[str, Estimate]:
-        missing, size = self._missing(context), np.nan
-        if not missing.obstacle and (nearest := (tipping := Tipping(missing)).nearest):
-            size = missing.size(tipping.distance(nearest[0]))
+        tipping = self.once(self._tipping, context)
+        missing, size = tipping.missing, np.nan
+        with self.once(_edges, context, by_arm=False).in_use():
+            if not missing.obstacle and tipping.nearest:
+                size = missing.size(tipping.distance(tipping.nearest[0]))
         return {missing.metric.name: Estimate(size)}
 
     def explain(self, context: Context, metrics: Mapping[str, Estimate]) -> Iterator[Block]:
         if not Rulebook(context.question.protocol).tests(context.place):
             yield Sentence(text="No rule applies at this look, so nothing could change its signal.")
             return
-        yield from of_missing(self._missing(context))
+        yield from of_missing(self.once(self._tipping, context))
         yield from self._of_priors(context)
 
     def _of_priors(self, context: Context) -> Iterator[Block]:
@@ -195,7 +207,11 @@ class Fragility(Analysis):
         thresholds, signals, rows = thresholds_of(question.protocol), {}, []
         for name, protocol in protocols.items():
             rulebook, endpoint = Rulebook(protocol), protocol.endpoints[question.endpoint_name]
-            found = rulebook.metrics(context.cut, context.place, context.seed)
+            if name in OPINIONS:
+                with self.once(_edges, context, by_arm=False).in_use():
+                    found = rulebook.metrics(context.cut, context.place, context.seed)
+            else:
+                found = self.once(self._tipping, context).metrics_now
             signals[name] = judge(protocol, context.cut, context.place, found).signal
             shown = [
                 rulebook.declared[metric].show(float(each.value), thresholds.get(metric, ()))

@@ -12,10 +12,10 @@ import numpy as np
 
 from trialmon_analyses.monitoring import Context
 
-from ..models.category_parameters import InCategories
+from ..models.category_parameters import InCategories, chosen_of
 from ..models.hazard_parameters import followed, hazard_direction
 from ..parameters import direction_of_benefit
-from .rates import MissingEvents, MissingGrades, chosen_of
+from .rates import MissingEvents, MissingGrades
 
 #: The effect, in standard errors, that a one-sided 2.5% test has 90% power to find.
 DETECTABLE = 3.24

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from trialmon_analyses.inference import Counts, Flags
-from trialmon_analyses.monitoring import BinaryTotals, Question
+from trialmon_analyses.monitoring import BinaryTotals
 from trialmon_analyses.monitoring.endpoints.categorical import CategoricalTotals
 from trialmon_analyses.phrasing import capitalised, listed, spoken
 
-from ..models.category_parameters import categorical
+from ..models.category_parameters import categorical, chosen_of
 from .missing import Missing, Side
 
 
@@ -52,10 +52,6 @@ class MissingEvents(Missing):
 
     def shown(self, falls: str) -> str:
         return f"{self.name} in {falls}"
-
-
-def chosen_of(question: Question, categories: tuple[str, ...]) -> Flags:
-    return np.array([each in categories for each in categorical(question).categories])
 
 
 class _MissingCategories(Missing):

@@ -9,7 +9,6 @@ from trialmon_analyses.blocks import Axis, Colour, Map, Pin, Zone
 from trialmon_analyses.monitoring import Block, Sentence, Signal, Table
 from trialmon_analyses.phrasing import as_written, capitalised, listed, spoken
 
-from .missing import Missing
 from .tipping import SIGNALS, Point, Tipping
 
 COLOURS: dict[Signal, Colour] = {
@@ -21,11 +20,11 @@ COLOURS: dict[Signal, Colour] = {
 }
 
 
-def of_missing(missing: Missing) -> Iterator[Block]:
+def of_missing(tipping: Tipping) -> Iterator[Block]:
+    missing, question = tipping.missing, tipping.missing.context.question
     if missing.obstacle:
         yield Sentence(text=missing.obstacle)
         return
-    question, tipping = missing.context.question, Tipping(missing)
 
     def falling(point: Point) -> str:
         sides = [(index, side) for index, side in enumerate(missing.sides) if side.count]

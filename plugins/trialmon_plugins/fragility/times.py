@@ -70,13 +70,13 @@ class _Open:
     def ending(self, events: int) -> tuple[Floats, Flags]:
         """Each one's time, and whether it ends in the event."""
         times, cumulative = self._curve
-        reached = np.interp(self.start, times, cumulative) + self._allowances / self.multiple(
-            events
-        )
+        multiple = self.multiple(events)
+        reached = np.interp(self.start, times, cumulative) + self._allowances / multiple
         event = np.zeros(len(self.start), bool)
         event[self._order[:events]] = True
         when = np.minimum(np.interp(reached, cumulative, times), self.end)
-        return np.where(event, when, self.end), event
+        # An event just in time is at the very end, so that rounding cannot part two that tie there.
+        return np.where(self.needed < multiple, when, self.end), event
 
 
 class _MissingTimes(MissingFollowUp):

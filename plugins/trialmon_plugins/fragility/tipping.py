@@ -6,11 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from trialmon_analyses.inference import Counts, Flags
-from trialmon_analyses.monitoring import Signal
+from trialmon_analyses.monitoring import Estimate, Signal
 from trialmon_analyses.monitoring.analyses import BoundAnalysis
 from trialmon_analyses.monitoring.endpoints import Followed
 from trialmon_analyses.monitoring.rulebook import Rulebook
 from trialmon_analyses.monitoring.truths.followed import RATIOS
+from trialmon_analyses.monitoring.verdict import judge
 
 from .missing import FEWER_LINES, FEWEST_LINES, MOST_LINES, Missing, Side
 
@@ -108,9 +109,14 @@ class Tipping:
         return self.signals(self.tried[0][:, None], self.tried[1][None]).T
 
     @cached_property
+    def metrics_now(self) -> dict[str, Estimate]:
+        context = self.missing.context
+        return self._rulebook.metrics(context.cut, context.place, context.seed)
+
+    @cached_property
     def signal_now(self) -> Signal:
         context = self.missing.context
-        return self._rulebook.judge(context.cut, context.place, context.seed).signal
+        return judge(self._rulebook.protocol, context.cut, context.place, self.metrics_now).signal
 
     @property
     def expected(self) -> Point:

@@ -122,7 +122,7 @@ class Model(ABC):
         """What keeps `drift` from being worked out."""
         yield Problem("assumed", "Only rates can be assumed. Remove this key.")
 
-    def drift(self, assumed: Sequence[float], null: float | None) -> float:
+    def drift(self, assumed: Mapping[str, float], null: float | None) -> float:
         """The mean of z at an information of 1, if each arm has its assumed value."""
         raise NotImplementedError
 

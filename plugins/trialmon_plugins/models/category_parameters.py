@@ -30,32 +30,33 @@ def categorical(question: Question) -> Categorical:
     return cast(Categorical, question.endpoint)
 
 
+def chosen_of(question: Question, categories: tuple[str, ...]) -> Flags:
+    return np.array([each in categories for each in categorical(question).categories])
+
+
 @dataclass(frozen=True)
 class InCategories(Events):
     """Under a Dirichlet prior, the rate of a set of categories has a beta prior."""
 
     categories: tuple[str, ...]
 
-    def _chosen(self, question: Question) -> Flags:
-        return np.array([each in self.categories for each in categorical(question).categories])
-
     def name(self, question: Question) -> str:
         return f"{super().name(question)} ({listed(map(spoken, self.categories), 'or')})"
 
     def direction(self, question: Question) -> int:
         """A set is high or low only if it holds one end of the scale."""
-        lowest, *_, highest = self._chosen(question).tolist()
+        lowest, *_, highest = chosen_of(question, self.categories).tolist()
         return int(direction_of_benefit(question) * (highest - lowest))
 
     def historical(self, question: Question) -> None:
         return None
 
     def counts(self, context: Context) -> list[tuple[Any, Any]]:
-        chosen = self._chosen(context.question)
+        chosen = chosen_of(context.question, self.categories)
         return [(arm.counts[..., chosen].sum(axis=-1), arm.known) for arm in context.totals]
 
     def rates(self, context: Context) -> tuple[Rate, ...]:
-        question, chosen = context.question, self._chosen(context.question)
+        question, chosen = context.question, chosen_of(context.question, self.categories)
         shapes = map(categorical(question).prior_of, question.arms)
         priors = (BetaPrior(each[chosen].sum(), each[~chosen].sum()) for each in shapes)
         arms = zip(priors, self.counts(context), strict=True)

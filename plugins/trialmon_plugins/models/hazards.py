@@ -1,11 +1,11 @@
 """Endpoints that follow participants over time: a time to an event, and counts over exposure."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
 from trialmon_analyses.inference import Floats
+from trialmon_analyses.inference.basics import standardised
 from trialmon_analyses.inference.survival.best import best_of_hazards
 from trialmon_analyses.monitoring import Context
 from trialmon_analyses.phrasing import listed
@@ -21,11 +21,6 @@ from .hazard_parameters import (
     hazard_in_words,
     hazards_of,
 )
-
-
-def _standardised(excess: Any, variance: Any) -> Floats:
-    """0 where there is no information."""
-    return np.asarray(excess / np.sqrt(np.where(variance > 0, variance, np.inf)))
 
 
 class _OverTime(Model):
@@ -85,7 +80,7 @@ class Survival(_OverTime):
         return "log-rank statistic"
 
     def z(self, context: Context, null: float | None) -> Floats:
-        return _standardised(context.totals[0].excess, context.totals[0].variance)
+        return standardised(context.totals[0].excess, context.totals[0].variance)
 
 
 class EventRates(_OverTime):
@@ -103,4 +98,4 @@ class EventRates(_OverTime):
         arm, control = context.totals
         events, exposure = arm.events + control.events, arm.exposure + control.exposure
         share = arm.exposure / np.where(exposure > 0, exposure, 1)
-        return _standardised(arm.events - events * share, events * share * (1 - share))
+        return standardised(arm.events - events * share, events * share * (1 - share))

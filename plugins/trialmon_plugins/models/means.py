@@ -13,7 +13,7 @@ from trialmon_analyses.inference.best import QUICK_ERROR
 from trialmon_analyses.inference.best_mean import highest_of_normals, highest_of_students
 from trialmon_analyses.inference.covariance import Covariance
 from trialmon_analyses.inference.jzs import DEFAULT_SCALE, SCALE_LIMITS, log_bf_jzs
-from trialmon_analyses.inference.normal import combination
+from trialmon_analyses.inference.normal import combination, welch
 from trialmon_analyses.inference.student import log_t_below
 from trialmon_analyses.monitoring import Context
 from trialmon_analyses.phrasing import as_written, listed
@@ -149,12 +149,8 @@ class Means(Model):
     def z(self, context: Context, null: float | None) -> Floats:
         """The z with the same p-value as t."""
         if has_own_variances(self.question):
-            arm, control = arm_means(context, with_prior=False)
-            variance = arm.standard_error**2 + control.standard_error**2
-            t = (arm.estimate - control.estimate) / np.sqrt(variance)
-            df = 1 / sum(
-                (each.standard_error**2 / variance) ** 2 / each.df for each in (arm, control)
-            )
+            near = welch(*arm_means(context, with_prior=False))
+            t, df = near.location / near.scale, near.df
         else:
             effect = effect_of(context, with_prior=False)
             t, df = effect.t(null or 0), effect.df

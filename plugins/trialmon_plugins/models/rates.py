@@ -101,15 +101,19 @@ class Rates(Model):
         return _z(self.events.counts(context), null)
 
     def assumed_problems(self) -> Iterator[Problem]:
-        return iter(())
+        protocol = self.question.protocol
+        if protocol.looks.count == "events" and self.question.endpoint_name != protocol.primary:
+            cause = "The looks count another endpoint's events, whose pace these rates do not give."
+            yield Problem("assumed", cause)
 
-    def drift(self, assumed: Sequence[float], null: float | None) -> float:
-        protocol, arms = self.question.protocol, self.question.arms
-        shares = np.array([protocol.ratio[protocol.arms.index(arm)] for arm in arms], float)
-        sizes = shares / sum(protocol.ratio)
-        if protocol.looks.count == "events":
-            sizes = sizes / (np.average(assumed, weights=shares) or 1)
-        return float(_z(list(zip(sizes * assumed, sizes, strict=True)), null))
+    def drift(self, assumed: Mapping[str, float], null: float | None) -> float:
+        protocol = self.question.protocol
+        shares = dict(zip(protocol.arms, protocol.ratio, strict=True))
+        # The looks count over all the arms, and not only those compared.
+        by_events = protocol.looks.count == "events"
+        count = sum(share * (assumed[arm] if by_events else 1) for arm, share in shares.items())
+        sizes = {arm: shares[arm] / (count or 1) for arm in self.question.arms}
+        return float(_z([(size * assumed[arm], size) for arm, size in sizes.items()], null))
 
     def table(self, context: Context) -> Counts:
         cells = [x for yes, known in self.events.counts(context) for x in (yes, known - yes)]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..basics import Flags, Floats
+from ..basics import Flags, Floats, standardised
 
 _ON_ARM, _CENSORED, _TIME = 1, 2, ~3
 
@@ -21,8 +21,7 @@ class LogRank:
     @property
     def z(self) -> Floats:
         """Negative when the arm has fewer events than expected; 0 with no information."""
-        spread = np.sqrt(np.where(self.variance > 0, self.variance, np.inf))
-        return np.asarray((self.observed - self.expected) / spread)
+        return standardised(self.observed - self.expected, self.variance)
 
 
 def log_rank(time: Floats, event: Flags, on_arm: Flags) -> LogRank:

@@ -25,7 +25,8 @@ class Profiled(Posterior):
         """The mass below x, the mass above it and the density, on the first axis."""
 
     def _tail(self, x: float, side: Side) -> Floats:
-        return np.asarray(self._all(x)[int(side == "above")])
+        self._tails[x, "below"], self._tails[x, "above"], _ = map(np.asarray, self._all(x))
+        return self._tails[x, side]
 
     def _density(self, x: Floats) -> Floats:
         return np.asarray(self._all(x)[2])

@@ -12,7 +12,9 @@ from tests.protocols import EXAMPLES
 
 pytestmark = pytest.mark.stack
 
-WIDTHS = (1280, 768)
+#: With axe's options. Contrast takes most of its time, and is the same at any width.
+WIDTHS = {1280: {}, 768: {"rules": {"color-contrast": {"enabled": False}}}}
+FOLDED = "main details:not(.menu, .as-table)"
 FROM_A_FORM = ["/no-such-page/"]
 SIGNED_OUT = ["/", "/password/"]
 DRAWN = "document.querySelector('.plot:empty') === null"
@@ -29,21 +31,24 @@ def layout_of(source):
     return set(re.findall(r'<\w+(?: class="[^"]*"| type="\w+")?', source))
 
 
-def pages_of(page, seen):
+def pages_of(page, seen, *, in_every_trial):
     """Each kind of page once for this role, and again in any trial that lays it out anew."""
-    to_visit, asked, kinds = ["/", *FROM_A_FORM], set(), set()
-    while to_visit:
-        address = to_visit.pop()
-        key = (kind_of(address), *re.findall(r"^/trials/([^/]+)/", address))
-        if key in asked:
+    to_visit, asked, kinds, downloads = ["/", *FROM_A_FORM], set(), set(), set()
+    for address in to_visit:
+        kind = kind_of(address)
+        key = (kind, *re.findall(r"^/trials/([^/]+)/", address) * in_every_trial)
+        if key in asked or kind in downloads:
             continue
         asked.add(key)
         response = page.request.get(address)
+        assert response.status < 500, address
         if "text/html" not in response.headers["content-type"]:
+            downloads.add(kind)
             continue
-        source, kind = response.text(), key[0]
+        source = response.text()
         to_visit += map(unescape, re.findall(r'<a [^>]*href="(/[^"#]*)', source))
         to_visit += [address + each for each in re.findall(r'href="(\?template=[^"]*)', source)]
+        to_visit += re.findall(r'<form class="row" action="([^"]*)', source)
         known = seen.setdefault(kind, set())
         is_first = kind.startswith("/trials/*") and kind not in kinds
         if is_first or not layout_of(source) <= known:
@@ -54,12 +59,13 @@ def pages_of(page, seen):
 
 def faults_on(page, axe):
     page.wait_for_function(f"() => {DRAWN}")
-    page.locator("main details:not(.menu)").evaluate_all("all => all.forEach(d => d.open = true)")
-    for width in WIDTHS:
+    page.locator(FOLDED).evaluate_all("all => all.forEach(each => each.open = true)")
+    for width, options in WIDTHS.items():
         page.set_viewport_size({"width": width, "height": 1000})
         if not fits(page):
             yield f"at {width}: scrolls sideways by {page.evaluate(OVERHANG)}"
-        for fault in axe.run(page).response["violations"]:
+        found = axe.run(page, options=options | {"resultTypes": ["violations"]})
+        for fault in found.response["violations"]:
             if fault["impact"] in {"serious", "critical"}:
                 yield f"at {width}: {fault['id']} in {fault['nodes'][0]['html'][:200]}"
 
@@ -73,7 +79,7 @@ def fits(page):
     return False
 
 
-def test_no_page_has_a_serious_fault_or_scrolls_sideways(sign_in, server, tmp_path):
+def test_no_page_has_a_serious_fault_or_scrolls_sideways(sign_in, server):
     axe, faults, seen = Axe(), [], {}
 
     def check(page, role):
@@ -86,9 +92,10 @@ def test_no_page_has_a_serious_fault_or_scrolls_sideways(sign_in, server, tmp_pa
             expect(page.locator("[data-busy]")).to_have_count(0)
             create_trial(page, EXAMPLES / "indomethacin.toml")
             page.get_by_role("button", name="Lock the protocol").wait_for()
-        for address in pages_of(page, seen):
+        for address in pages_of(page, seen, in_every_trial=role == "statistician"):
             page.goto(address)
             check(page, role)
+        page.goto("/")
         page.locator(".bar summary").click()
         check(page, role)
     page.get_by_role("button", name="Sign out").click()

@@ -24,11 +24,11 @@ from tests.server.accounts import (
 )
 from tests.server.caller import Caller, ok
 from tests.server.cast import Cast
+from trialmon.access import by_command
 from trialmon.access.administering import administrator_page
 from trialmon.access.models import Tally, User
 from trialmon.access.passwords import ChoosePassword, password_path
 from trialmon.access.throttle import address_of
-from trialmon.cli.administrator import act
 from trialmon_analyses.problems import Refusal
 
 MINUTE = 60
@@ -186,29 +186,37 @@ def test_the_api_answers_while_its_counter_is_down(monkeypatch, caplog):
 def test_the_command_makes_promotes_and_revokes_an_administrator(rf):
     cast, client, request = Cast.of(one_arm()), Client(), rf.get("/")
     page = administrator_page(lambda _: HttpResponse("in"))
-    choose_password(client, act(EMAIL.upper()))
+    choose_password(client, by_command.make_administrator(EMAIL.upper()))
     assert "administrator of this server" in client.get("/account/").text
     assert client.get(cast.url("dashboard")).status_code == 404
-    act(EMAIL, revoke=True)
+    by_command.revoke_administrator(EMAIL)
     request.user = User.objects.get(email=EMAIL)
     with pytest.raises(Http404):
         page(request)
-    assert "/password/" not in act(EMAIL)
+    assert "/password/" not in by_command.make_administrator(EMAIL)
     request.user.refresh_from_db()
     assert page(request).text == "in"
 
 
 @pytest.mark.parametrize(
-    ("email", "options", "cause"),
+    ("email", "act", "cause"),
     [
-        ("ada", {}, "not an email address"),
-        ("nobody@example.org", {"reset": True}, "no account"),
-        (EMAIL, {"reset": True}, "no second factor"),
-        (EMAIL, {"revoke": True}, "not an administrator"),
+        ("ada", by_command.make_account, "not an email address"),
+        ("nobody@example.org", by_command.reset_second_factor, "no account"),
+        (EMAIL, by_command.reset_second_factor, "no second factor"),
+        (EMAIL, by_command.revoke_administrator, "not an administrator"),
     ],
 )
-def test_the_command_refuses_with_the_cause(email, options, cause):
+def test_the_command_refuses_with_the_cause(email, act, cause):
     ada()
     with pytest.raises(Refusal, match=cause):
-        act(email, **options)
+        act(email)
     assert list(User.objects.values_list("is_administrator", flat=True)) == [False]
+
+
+def test_the_command_makes_an_ordinary_account_that_can_create_a_trial():
+    client = Client()
+    choose_password(client, by_command.make_account(EMAIL))
+    assert client.get("/trials/new/").status_code == 200
+    assert client.get("/status/").status_code == 404
+    assert "/password/" not in by_command.make_account(EMAIL)

@@ -22,10 +22,10 @@ from tests.server.accounts import (
 )
 from tests.server.caller import Caller, ok, problems
 from tests.server.cast import Cast
+from trialmon.access.by_command import reset_second_factor
 from trialmon.access.identity import IdentityForm
 from trialmon.access.models import User
 from trialmon.access.passwords import password_path
-from trialmon.cli.administrator import act
 from trialmon.trials.membership import require_second_factor
 from trialmon.trials.models import Member
 from trialmon_analyses.problems import Refusal
@@ -150,7 +150,7 @@ def test_a_trial_that_requires_it_is_shut_to_pages_and_tokens_without_it(workers
     assert browser.get(cast.url("dashboard")).status_code == 200
     assert (early.get().status_code, late.get().status_code) == (404, 200)
 
-    act("committee@example.org", reset=True)
+    reset_second_factor("committee@example.org")
     assert not is_signed_in(browser)
     assert problems(late.get(), 404)
     cast.client().post(cast.url("require-second-factor"), {"required": "no"})

@@ -32,9 +32,9 @@ def _parser() -> argparse.ArgumentParser:
     worker.add_argument("--queues", nargs="+", metavar="QUEUE", help="default: all")
     commands.add_parser("sweep", help="run the sweeper alone")
     backup = commands.add_parser("backup", help="save the database and the keys in one file")
-    backup.add_argument("file", type=Path)
+    backup.add_argument("file", type=Path, help="where to write it")
     restore = commands.add_parser("restore", help="fill an empty installation from a backup")
-    restore.add_argument("file", type=Path)
+    restore.add_argument("file", type=Path, help="the backup")
 
     analyse = commands.add_parser("analyse", help="one look at a data file, or its whole history")
     analyse.add_argument("protocol", type=Path, help="a protocol in TOML, or a look's bundle")
@@ -45,7 +45,9 @@ def _parser() -> argparse.ArgumentParser:
     analyse.add_argument(
         "--on", type=date.fromisoformat, metavar="DATE", help="cut the data on a date before today"
     )
-    analyse.add_argument("--adverse-events", type=Path, metavar="FILE", help="the log of them")
+    analyse.add_argument(
+        "--adverse-events", type=Path, metavar="FILE", help="the log of adverse events"
+    )
     analyse.add_argument("--json", action="store_true", help="write JSON, for programs")
     add = analyse.add_argument_group("the closed report").add_argument
     add("--report", type=Path, metavar="FILE.pdf", help="write it as well")
@@ -64,11 +66,14 @@ def _parser() -> argparse.ArgumentParser:
     verify.add_argument("trial", nargs="?", help="a trial's id, as in its address; default: all")
     verify.add_argument("--head", help="the head of the audit trail, as printed in a report")
 
-    administrator = commands.add_parser("administrator", help="make one, or reset a second factor")
+    administrator = commands.add_parser("administrator", help="make or revoke an administrator")
     administrator.add_argument("email", help="the account, which is made if there is none")
-    add = administrator.add_mutually_exclusive_group().add_argument
-    add("--revoke", action="store_true", help="make it an ordinary account again")
-    add("--reset-second-factor", action="store_true", help="only that, for anyone who lost theirs")
+    administrator.add_argument("--revoke", action="store_true", help="make it an ordinary account")
+    account = commands.add_parser("account", help="make an account, or reset its second factor")
+    account.add_argument("email", help="whose account")
+    account.add_argument(
+        "--reset-second-factor", action="store_true", help="remove a lost one, and sign them out"
+    )
 
     selftest = commands.add_parser("selftest", help="recompute the reference values, and report")
     selftest.add_argument("--output", type=Path, metavar="FILE", help="a new file for the PDF")
@@ -91,7 +96,11 @@ def _design_options(design: argparse.ArgumentParser) -> None:
         "--compare", type=Path, nargs="+", default=[], metavar="OTHER", help="designs side by side"
     )
     design.add_argument("--estimation", action="store_true", help="bias and coverage at stopping")
-    design.add_argument("--engine", choices=["auto", "exact", "simulation"], help="default: auto")
+    design.add_argument(
+        "--engine",
+        choices=["auto", "exact", "simulation"],
+        help="auto, the default, is exact where it can be",
+    )
     design.add_argument("--trials", type=int, help="how many to simulate for each scenario")
     design.add_argument("--seed", type=int, help="for simulation")
     add = design.add_argument_group("calibration").add_argument
@@ -99,7 +108,13 @@ def _design_options(design: argparse.ArgumentParser) -> None:
     add("--power", type=float, help="find the size, as for 0.8")
     add("--scenario", help="the scenario for power (default: the first that is not null)")
     add("--metric", help="whose threshold moves (default: the final success rule's first)")
-    add("--control-rates", type=float, nargs=2, metavar=("LOW", "HIGH"), help="default: 0 1")
+    add(
+        "--control-rates",
+        type=float,
+        nargs=2,
+        metavar=("LOW", "HIGH"),
+        help="the control rates over which false positives are held (default: 0 1)",
+    )
     add("--steady", action="store_true", help="take the size from which the power stays")
     add("--write", type=Path, metavar="FILE", help="save the calibrated protocol as a new file")
 

@@ -4,9 +4,7 @@ import os
 from argparse import Namespace
 from uuid import UUID
 
-import django
-
-from trialmon.site.start import data_folder, prepare
+from trialmon.site.start import data_folder, set_up
 from trialmon_analyses.blocks import Sentence
 from trialmon_analyses.problems import Refusal
 
@@ -23,8 +21,10 @@ def run(arguments: Namespace) -> int:
     # Else a mistyped folder would be made afresh, and pass for having nothing wrong in it.
     if not os.environ.get("DATABASE_URL") and not (data_folder() / "trialmon.sqlite3").exists():
         raise Refusal(f"There is no database in {data_folder()}. Set TRIALMON_DATA to its folder.")
-    prepare()
-    django.setup()
+    set_up()
+    from trialmon.operations.starting import refuse_unready_database
+
+    refuse_unready_database()
     return check(arguments.trial, arguments.head)
 
 

@@ -85,6 +85,12 @@ def refuse_unusable_database() -> None:
         )
 
 
+def refuse_unready_database() -> None:
+    refuse_unusable_database()
+    if schema.is_behind():
+        raise Refusal("The database has unapplied migrations. Run: trialmon manage migrate")
+
+
 def running_parts() -> list[Heartbeat]:
     if Heartbeat._meta.db_table not in connection.introspection.table_names():
         return []
@@ -99,9 +105,7 @@ def refuse_another_key() -> None:
 
 def refuse_unsafe_start(*, migrates: bool) -> None:
     refuse_if_any(unsafe_settings())
-    refuse_unusable_database()
-    if not migrates and schema.is_behind():
-        raise Refusal("The database has unapplied migrations. Run: trialmon manage migrate")
+    (refuse_unusable_database if migrates else refuse_unready_database)()
     refuse_another_key()
     if other := next((each for each in running_parts() if each.broker != our_broker()), None):
         cause = f"A part that is running ({other}) uses another broker."

@@ -114,7 +114,7 @@ def _withheld(hurdle: Hurdle, metric: Metric) -> str:
 
 def _clause(hurdle: Hurdle, estimate: Estimate | None, metric: Metric | None) -> str:
     if estimate is None or metric is None or math.isnan(estimate.value):
-        return f'the metric "{hurdle.metric}" could not be computed; its analysis says why'
+        return f'the metric "{hurdle.metric}" could not be computed'
     value, threshold = float(estimate.value), as_written(hurdle.threshold)
     found = f"{metric.meaning} is {metric.show(value, [hurdle.threshold])}"
     if abs(value - hurdle.threshold) < TOO_CLOSE * float(estimate.error):

@@ -19,7 +19,7 @@ from .schedule import Place, due_look
 HARM_NOTE = "A replay checks harm at its looks only, not after every change as a live trial does."
 ROW_ORDER_NOTE = (
     "The data have no dates, so they are taken in row order, which may not be the order of entry."
-    " Each row comes with all of its follow-up."
+    " Each row comes with all that is now known of it."
 )
 
 

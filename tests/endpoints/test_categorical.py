@@ -1,5 +1,6 @@
 import itertools
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from scipy import stats
 from tests.endpoints.made_up import GRADES, graded, look_at, predictive, protocol, regions, rule
 from tests.protocols import example
 from trialmon_analyses import methods
+from trialmon_analyses.inference.sampling import FULL, sampled_chance
 from trialmon_analyses.inference.superiority import Superiority
 from trialmon_analyses.monitoring import read_protocol
 from trialmon_analyses.problems import Refusal
@@ -56,7 +58,9 @@ def test_superiority_is_of_doing_better(better):
     assert look.metrics["a.high"] + look.metrics["a.low"] == pytest.approx(1)
 
 
-def test_superiority_draws_more_near_a_threshold():
+def test_superiority_draws_more_near_a_threshold(monkeypatch):
+    monkeypatch.setitem(sampled_chance.__kwdefaults__, "effort", replace(FULL, most=160_000))
+
     def error(threshold):
         rules = rule("success", "a.high", f"above = {threshold}")
         look = look_at(

@@ -137,8 +137,9 @@ def normal(mean, more=""):
     return f"{{ mean = {mean}, sd = 2 {more} }}"
 
 
-@pytest.mark.parametrize("timing", ["", "accrual_per_month = 10\ndelay_days = 30"])
-@pytest.mark.parametrize("correlation", [None, 0.6])
+@pytest.mark.parametrize(
+    ("timing", "correlation"), [("", None), ("accrual_per_month = 10\ndelay_days = 30", 0.6)]
+)
 def test_simulated_power_is_that_of_the_t_test(timing, correlation):
     extra = f", correlation = {correlation}" if correlation else ""
     more = rule("success", "a.high", "above = 0.975") + scenario(

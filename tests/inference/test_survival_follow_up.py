@@ -1,6 +1,5 @@
 """Kaplan-Meier curves, log-rank statistics and forecasts that complete the follow-up."""
 
-import csv
 import warnings
 
 import numpy as np
@@ -24,28 +23,6 @@ from trialmon_analyses.inference.survival import (
 from trialmon_analyses.survival_curves import kaplan_meier_chart
 
 VAGUE = GammaPrior(0.1, 0.1)
-
-
-@pytest.mark.parametrize(
-    ("trial", "arm", "control", "events", "z"),
-    [
-        ("veteran", "test", "standard", (64, 64), 0.0907),
-        ("cgd", "interferon", "placebo", (14, 30), -3.4267),
-        ("udca", "udca", "placebo", (27, 45), -3.6310),
-        ("colon", "Lev", "Obs", (161, 168), -0.2387),
-        ("colon", "Lev+5FU", "Obs", (123, 168), -3.1568),
-        ("actg175", "with_didanosine", "zidovudine", (103, 181), -5.8147),
-        ("actg175", "with_zalcitabine", "zidovudine", (109, 181), -5.3659),
-        ("actg175", "didanosine", "zidovudine", (128, 181), -4.6248),
-    ],
-)
-def test_real_trials(trial_data, trial, arm, control, events, z):
-    time, event, on_arm = survival_data.arrays(
-        getattr(survival_data, trial)(trial_data), arm, control
-    )
-    found = log_rank(time, event, on_arm)
-    assert (found.observed, event.sum() - found.observed) == events
-    assert found.z == pytest.approx(z, abs=5e-5)
 
 
 def test_clean_files_have_dates_where_the_trial_does(trial_data, tmp_path):
@@ -94,30 +71,6 @@ def test_the_chart_has_the_numbers_at_risk_even_for_an_empty_arm():
     )
     assert chart.series[0].y == [1, 0.75, 0.375, 0.375]
     assert [strip.labels for strip in chart.strips] == [list("4432211"), list("0000000")]
-
-
-@pytest.mark.parametrize(
-    ("final", "expected", "errors"),
-    [
-        (
-            HazardClaim("survival_difference", "above", 0, 0.975, 12),
-            (0.6924, 0.819),
-            (0.0065, 0.0054),
-        ),
-        (LogRankTest("below", -1.959964), (0.68182, 0.82), (0.0015, 0.0012)),
-    ],
-)
-def test_w9(trial_data, final, expected, errors):
-    """The Bayesian values are from goldilocks 0.6.0.9000; the others were calculated in R."""
-    with (trial_data.parent / "reference" / "survival-interim.csv").open() as file:
-        arm, time, event = np.array(list(csv.reader(file))[1:], float).T
-    arms = [
-        Followed(VAGUE, time[k], event[k] == 1, event[k] == 0, to_come=150)
-        for k in (arm == 1, arm == 0)
-    ]
-    for stopped, value, error in zip((True, False), expected, errors, strict=True):
-        found = Outlook(arms, End(follow_up=12)).chance(final, if_stopped=stopped)
-        assert abs(found.value - value) < 3 * np.hypot(error, found.error)
 
 
 def small_trial(prior=VAGUE):

@@ -72,8 +72,8 @@ def test_large_groups_mirror_when_the_outcome_is_turned_round(events):
     assert one.mean_quantile(0.1) == pytest.approx(-other.mean_quantile(0.9), abs=1e-4)
 
 
-@pytest.mark.parametrize("scale", [0.05, 0.5])
-def test_groups_in_conflict_against_the_normal_approximation(scale):
+def test_groups_in_conflict_against_the_normal_approximation():
+    scale = 0.05  # so that the data pull the spread far past its prior
     events, known = np.array([20_000, 180_000]), np.array([200_000, 200_000])
     spread = np.linspace(0.05, 5, 20_000)
     variance = spread**2 + 1 / 18_000

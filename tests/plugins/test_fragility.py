@@ -41,7 +41,9 @@ def test_every_cell_is_the_signal_of_the_completed_look():
     )
     changes = []
     for x, y in product(range(6), range(5)):
-        signal = look(plain, (20 + x, 35), (11 + y, 34)).conclusion.signal
+        completed = cut_of_counts(plain, [(20 + x, 35), (11 + y, 34)])
+        held_then = hold_look(plain, completed, as_planned(plain, 0), explained=False)
+        signal = held_then.conclusion.signal
         assert drawn.zones[drawn.cells[y][x]].name.lower() == signal
         changes += [abs(x - 3) + abs(y - 1)] * (signal != "success")
     assert held.metrics["it.fewest_to_change"] == min(changes) > 0

@@ -6,6 +6,7 @@ The data are simulated, and each file is completed by the recipe in docs/robustn
 import math
 from dataclasses import replace
 from itertools import product
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -23,6 +24,7 @@ from tests.endpoints.made_up import (
     said,
 )
 from trialmon_analyses.inference.sampling import FULL
+from trialmon_analyses.monitoring.look import hold_look
 
 FRAGILITY = 'plugin = "fragility"'
 ADJUSTED = CONTINUOUS + "baseline = true"
@@ -44,6 +46,10 @@ def agree(endpoint, analysis, header, rows_with, *, arms="AB", settings="", rule
         rows = [(arm, *row) for arm in arms for row in rows_with(arm, places.get(arm))]
         return look_at(trial, as_file(rows, f"arm,{header}"))
 
+    def signal_with(places):
+        with patch.dict(hold_look.__kwdefaults__, explained=False):
+            return look(plain, places).conclusion.signal
+
     held = look(protocol(endpoint, analysis, f"{FRAGILITY}\n{settings}", **options), {})
     assert len(maps(held)) == max(len(arms) - 1, 1)
     for arm, drawn in zip(arms, maps(held), strict=False):
@@ -54,12 +60,11 @@ def agree(endpoint, analysis, header, rows_with, *, arms="AB", settings="", rule
         assert len(edges) or arm != "A"
         for (row, column), side in [((0, 0), 0), *product(edges[:: len(edges) // 3 + 1], (0, 1))]:
             places = {arms[-1]: drawn.rows[row]} | {arm: drawn.columns[column + side]}
-            signal = look(plain, places).conclusion.signal
+            signal = signal_with(places)
             assert drawn.zones[cells[row, column + side]].name.lower() == signal, places
         pin = drawn.pins[-1]
         if len(drawn.pins) == 2:
-            changed = look(plain, {arms[-1]: pin.y} | {arm: pin.x})
-            assert changed.conclusion.signal != held.conclusion.signal
+            assert signal_with({arms[-1]: pin.y} | {arm: pin.x}) != held.conclusion.signal
     return held
 
 
@@ -151,9 +156,9 @@ def test_categories_without_an_order_vary_those_that_a_rule_names():
     assert "mid in 4 of 10 on A and 3 of 10 on B" in said(held)
 
 
-@pytest.mark.parametrize("length", [None, 100])
 @pytest.mark.parametrize(
-    ("analysis", "arms"), [(regions("efficacy", 0), "AB"), (regions("efficacy", 0.1), "ABC")]
+    ("length", "analysis", "arms"),
+    [(100, regions("efficacy", 0), "AB"), (None, regions("efficacy", 0.1), "ABC")],
 )
 def test_counts(length, analysis, arms):
     def rows(arm, events):

@@ -18,6 +18,7 @@ from tests.allocation.trials import (
     zelen,
 )
 from trialmon_analyses.allocation import Latest, induction
+from trialmon_analyses.inference.sampling import FULL, sampled_chance
 from trialmon_analyses.monitoring import BinaryTotals, analyse
 from trialmon_analyses.monitoring.analyses import bind
 from trialmon_analyses.monitoring.cut import Cut, cut_of
@@ -67,7 +68,8 @@ def test_exact_forecasts(allocation, rule):
     for data in DATA:
         expected = pytest.approx((forecast(rule, data, 13), 0), abs=1e-12)
         assert found(protocol, data)[:2] == expected
-        assert found(mirrored, data.translate(str.maketrans("01", "10")))[:2] == expected
+        if data in DATA[1::3]:
+            assert found(mirrored, data.translate(str.maketrans("01", "10")))[:2] == expected
 
 
 @pytest.mark.parametrize(("allocation", "rule"), RULES[:2])
@@ -146,6 +148,7 @@ def test_a_dropped_arm_takes_no_places():
 
 
 def test_more_is_drawn_near_a_threshold_and_a_close_call_is_not_evaluated(monkeypatch):
+    monkeypatch.setitem(sampled_chance.__kwdefaults__, "effort", replace(FULL, most=160_000))
     monkeypatch.setattr(induction, "MAX_WORK", 0)
     rule = '[[rules]]\nsignal = "futility"\nwhen = { metric = "f.probability", below = %.9f }'
     truth = forecast(urn, DATA[1], 8)

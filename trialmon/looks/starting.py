@@ -28,8 +28,8 @@ def set_to_work(look: Look) -> None:
 def start(looks: Sequence[Look]) -> None:
     for look in looks:
         look.save()
-        set_to_work(look)
         look_started.send(Look, look=look)
+        set_to_work(look)
         if look.kind != "harm_check":
             what = "Ran again" if look.supersedes else "Started"
             by = look.started_by or look.trial

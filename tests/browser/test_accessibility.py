@@ -1,14 +1,16 @@
 """Every page that links lead to, in every role, at a desktop's width and at a tablet's."""
 
 import re
+import subprocess
+import sys
 from html import unescape
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from tests.browser.steps import create_trial
-from tests.protocols import EXAMPLES
+from tests.browser.steps import create_trial, lock, tab
+from tests.protocols import EXAMPLES, as_csv
 
 pytestmark = pytest.mark.stack
 
@@ -17,7 +19,7 @@ WIDTHS = {1280: {}, 768: {"rules": {"color-contrast": {"enabled": False}}}}
 FOLDED = "main details:not(.menu, .as-table)"
 FROM_A_FORM = ["/no-such-page/"]
 SIGNED_OUT = ["/", "/password/"]
-DRAWN = "document.querySelector('.plot:empty') === null"
+DRAWN = "!document.querySelector('.plot:empty, #swagger-ui:not(:has(.opblock))')"
 OVERHANG = "document.documentElement.scrollWidth - document.documentElement.clientWidth"
 
 
@@ -31,12 +33,12 @@ def layout_of(source):
     return set(re.findall(r'<\w+(?: class="[^"]*"| type="\w+")?', source))
 
 
-def pages_of(page, seen, *, in_every_trial):
-    """Each kind of page once for this role, and again in any trial that lays it out anew."""
+def pages_of(page, seen, *, everywhere):
+    """Each kind of a trial's page once for this role, and any page of a new kind or layout."""
     to_visit, asked, kinds, downloads = ["/", *FROM_A_FORM], set(), set(), set()
     for address in to_visit:
         kind = kind_of(address)
-        key = (kind, *re.findall(r"^/trials/([^/]+)/", address) * in_every_trial)
+        key = (kind, *re.findall(r"^/(?:trials|workbench)/([^/]+)/", address) * everywhere)
         if key in asked or kind in downloads:
             continue
         asked.add(key)
@@ -49,10 +51,9 @@ def pages_of(page, seen, *, in_every_trial):
         to_visit += map(unescape, re.findall(r'<a [^>]*href="(/[^"#]*)', source))
         to_visit += [address + each for each in re.findall(r'href="(\?template=[^"]*)', source)]
         to_visit += re.findall(r'<form class="row" action="([^"]*)', source)
-        known = seen.setdefault(kind, set())
-        is_first = kind.startswith("/trials/*") and kind not in kinds
-        if is_first or not layout_of(source) <= known:
-            known |= layout_of(source)
+        traits = {kind, *layout_of(source)}
+        if not traits <= seen or (kind.startswith("/trials/*") and kind not in kinds):
+            seen |= traits
             kinds.add(kind)
             yield address
 
@@ -79,8 +80,28 @@ def fits(page):
     return False
 
 
+def what_the_demo_lacks(page, server):
+    """Adds an administrator, totals, adverse events and a draft. Stops where no link leads."""
+    command = [sys.executable, "-m", "trialmon.cli", "administrator", "statistician@demo.invalid"]
+    subprocess.run(command, env=server.environment, check=True, capture_output=True)
+    for name in ("vaccine-efficacy", "safety"):
+        create_trial(page, EXAMPLES / f"{name}.toml")
+        lock(page)
+    tab(page, "Upload")
+    data = as_csv([(1, "A", "yes"), (2, "B", "no")], header="id,group,result")
+    page.get_by_label("Data file").set_input_files(
+        {"name": "export.csv", "mimeType": "text/csv", "buffer": data}
+    )
+    page.get_by_role("button", name="Upload").click()
+    page.get_by_role("button", name="Preview").wait_for()
+    yield
+    create_trial(page, EXAMPLES / "indomethacin.toml")
+    page.get_by_role("button", name="Lock the protocol").wait_for()
+    yield
+
+
 def test_no_page_has_a_serious_fault_or_scrolls_sideways(sign_in, server):
-    axe, faults, seen = Axe(), [], {}
+    axe, faults, seen = Axe(), [], set()
 
     def check(page, role):
         faults.extend(f"{role}, {page.url}, {each}" for each in faults_on(page, axe))
@@ -90,9 +111,9 @@ def test_no_page_has_a_serious_fault_or_scrolls_sideways(sign_in, server):
         page.get_by_role("heading", name="My trials").wait_for()
         if role == "statistician":
             expect(page.locator("[data-busy]")).to_have_count(0)
-            create_trial(page, EXAMPLES / "indomethacin.toml")
-            page.get_by_role("button", name="Lock the protocol").wait_for()
-        for address in pages_of(page, seen, in_every_trial=role == "statistician"):
+            for _ in what_the_demo_lacks(page, server):
+                check(page, role)
+        for address in pages_of(page, seen, everywhere=role == "statistician"):
             page.goto(address)
             check(page, role)
         page.goto("/")
@@ -104,7 +125,8 @@ def test_no_page_has_a_serious_fault_or_scrolls_sideways(sign_in, server):
         page.goto(address)
         check(page, "signed out")
     assert not faults, "\n".join(faults)
-    assert {"/trials/*/committee/*/", "/trials/*/enrol/", "/workbench/*"} <= set(seen)
+    hard_to_reach = ["committee/*", "enrol", "totals", "adverse-events"]
+    assert {"/status/", "/workbench/*", *(f"/trials/*/{each}/" for each in hard_to_reach)} <= seen
 
 
 def test_the_menus_work_by_keyboard(sign_in):

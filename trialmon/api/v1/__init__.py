@@ -7,6 +7,11 @@ from ..door import CALLS_A_MINUTE, AccountRate, BearerToken
 from ..errors import HANDLERS
 from . import committee, enrolment, exports, looks, observations, reports, safety, trials, uploads
 
+
+class Docs(Swagger):
+    template = "api/docs.html"
+
+
 api = NinjaAPI(
     title="trialmon",
     version="1",
@@ -19,7 +24,8 @@ api = NinjaAPI(
     auth=BearerToken(),
     throttle=AccountRate(),
     # Left to itself, the page would have another host validate the schema.
-    docs=Swagger(settings={"validatorUrl": None, "defaultModelsExpandDepth": 0}),
+    # Deep links would be links inside buttons, which a screen reader cannot reach.
+    docs=Docs(settings={"validatorUrl": None, "defaultModelsExpandDepth": 0, "deepLinking": False}),
     docs_decorator=login_not_required,
 )
 for kind, handler in HANDLERS.items():

@@ -65,7 +65,7 @@ def _alert(user: Statistician, size: int) -> Row:
         user.wait_for("/alerts/", title)
 
     name = f"From the outcome that completes a look to its alert, at {size:,}"
-    return Row(name, _once(complete_the_look), "budget", 2)
+    return Row(name, _once(complete_the_look), "budget", 1)
 
 
 def rows() -> Iterator[Row]:

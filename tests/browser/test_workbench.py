@@ -21,7 +21,7 @@ def test_typing_erring_copying_and_going_back(sign_in):
     page.get_by_text("Show the numbers").click()
     page.get_by_label("Out of").fill("4321")
     expect(sentence(page)).to_contain_text("With 18 of 4,321")
-    expect(page.locator("details")).to_have_attribute("open", "")
+    expect(page.locator("main details")).to_have_attribute("open", "")
     expect(page.locator(".js-plotly-plot")).to_have_count(1)
     expect(page).to_have_url(re.compile("#successes=18&total=4321&"))
     page.get_by_role("button", name="Copy the Python").press("Enter")

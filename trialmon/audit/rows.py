@@ -31,7 +31,7 @@ def _latest_marks(trial: Trial) -> dict[str, Marks]:
 def _place(table: type[Sealed], row: int) -> str:
     """By its id and its participant alone, as whoever reads this may be blinded."""
     rows = table._default_manager.filter(pk=row)
-    key = rows.values_list("key", flat=True).first() if hasattr(table, "key") else None
+    key = getattr(rows.first(), "key", None)
     return f"{table._meta.db_table} row {row}" + f" (participant {key})" * bool(key)
 
 
@@ -49,7 +49,7 @@ def _altered(trial: Trial, table: type[Sealed], sealed: Marks) -> Iterator[Probl
         elif found != mark:
             cause = f"It has been altered or moved since audit entry {entry}."
             yield Problem(_place(table, row), cause)
-    for row in own.filter(table.needs_seal).order_by("id").values_list("id", flat=True):
+    for row in own.filter(table.needs_seal).order_by("pk").values_list("pk", flat=True):
         if row not in sealed:
             yield Problem(_place(table, row), "No audit entry records it.")
 

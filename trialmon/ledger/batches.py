@@ -66,7 +66,7 @@ class Proposal:
 def _rows_to_come(table: type[Row], batch: Batch) -> QuerySet[Row]:
     """Found by id, which spares each table an index on its batch."""
     last = table._default_manager.aggregate(last=Max("id"))["last"] or 0
-    return table._default_manager.filter(id__gt=last, batch=batch)
+    return table._default_manager.filter(pk__gt=last, batch=batch)
 
 
 @transaction.atomic

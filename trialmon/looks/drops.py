@@ -1,7 +1,7 @@
 """Dropping one arm of many: on a look's advice, by the statistician or by the protocol."""
 
 from django.db import transaction
-from django.db.models import F, QuerySet
+from django.db.models import F
 
 from trialmon.access.roles import Permission
 from trialmon.trials.history import given_reason, log
@@ -9,7 +9,7 @@ from trialmon.trials.models import Member, Trial
 from trialmon_analyses.problems import Refusal
 
 from .cuts import active_arms
-from .models import Drop, Look, Watch
+from .models import Drop, Look, Looks, Watch
 from .starting import set_to_work, start, successor
 
 
@@ -58,7 +58,7 @@ def drop_arm(*, member: Member, arm: str, reason: str) -> Drop:
     return drop
 
 
-def _later_than(look: Look) -> QuerySet[Look]:
+def _later_than(look: Look) -> Looks:
     return look.trial.looks.filter(kind="planned", index__gt=look.index)
 
 

@@ -125,8 +125,16 @@ class Spending(Modelled, OneSided):
         margin = f"the margin over the boundary for showing that {self.alternative(question)}"
         statistic = f"the {self.model(question).name_of_z()}"
         return [
-            Metric("margin", "number", margin, "z past the boundary", favour, charted=False),
-            Metric("z", "number", statistic, "z", charted=False, running=True),
+            Metric(
+                "margin",
+                "number",
+                margin,
+                "z past the boundary",
+                favour,
+                charted=False,
+                made_of=("z", "boundary"),
+            ),
+            Metric("z", "number", statistic, "z", running=True),
             Metric("boundary", "number", "the spending boundary for z", "boundary", charted=False),
             Metric("alpha_spent", "probability", "the alpha spent so far", charted=False),
             *(

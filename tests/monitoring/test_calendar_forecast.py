@@ -118,3 +118,10 @@ def test_totals():
 )
 def test_it_says_why_there_is_no_forecast(looks, records, words):
     assert words in calendar_forecast(trial(looks, ""), records, TODAY)[0].text
+
+
+@pytest.mark.parametrize("final", [120, 150, 400, 1000])
+def test_accrual_never_ends_after_the_final_look(final):
+    dates = table(trial(f"at = [{final}]", ""), daily(pending=0, delay=None))
+    look, end = ([datetime.strptime(d, "%d %B %Y") for d in each] for each in dates.values())
+    assert all(ended <= held for ended, held in zip(end, look, strict=True))

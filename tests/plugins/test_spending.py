@@ -148,3 +148,8 @@ def test_with_looks_by_events_every_arms_assumed_rate_sets_the_pace():
 def test_a_boundary_crossed_now_leaves_no_doubt():
     metrics = look(trial(), (65, 140), (35, 140), at=1).metrics
     assert metrics["it.power_at_null"] == 1
+
+
+def test_a_rule_on_the_margin_says_z_and_its_boundary():
+    [reason] = look(trial(), *ARMS, at=Place("planned", 1, 290, skipped=1)).conclusion.reasons
+    assert " is 2.16, and the spending boundary for z is 3.29. The margin " in reason.sentence

@@ -7,6 +7,7 @@ from django.core.exceptions import PermissionDenied
 
 from tests.protocols import alternating, as_csv, example, one_arm, treated
 from tests.reports import pages_of, text_of
+from tests.server import sites
 from tests.server.caller import Caller
 from tests.server.cast import SITE, Cast
 from trialmon.ledger.actions import enter_totals
@@ -317,3 +318,17 @@ def test_the_dashboard_says_that_the_final_look_is_past(workers):
     workers()
     assert "Stop the trial" in cast.page("dashboard")
     assert "No planned look is left" in cast.page("dashboard", role="sponsor")
+
+
+def test_an_adaptive_allocation_is_in_the_report_unless_it_would_give_something_away(workers):
+    def sections(**terms):
+        report = closed_report(cast.member(), cast.looks[0], **terms)
+        return [each.title for chapter in report.chapters for each in chapter.sections]
+
+    cast = sites.trial_of(sites.URN, looks="at = [3, 40]")
+    for number in range(3):
+        sites.enrol(cast, f"P{number}")
+        sites.outcome(cast, f"P{number}", number % 2)
+    workers()
+    assert "Adaptive allocation" in sections()
+    assert "Adaptive allocation" not in sections(coded=True) + sections(safety_only=True)

@@ -92,11 +92,12 @@ def _state(looks: Sequence[Look]) -> Iterator[Table]:
         yield table
 
 
-def _blocks(looks: Sequence[Look]) -> Iterator[Block]:
+def _blocks(looks: Sequence[Look], *, for_a_report: bool) -> Iterator[Block]:
     look = looks[-1]
-    if look.protocol.allocator.adaptive:
+    adaptive = look.protocol.allocator.adaptive
+    if adaptive and not for_a_report:
         yield from _state(looks)
-    if not (course := course_to(look)):
+    if (for_a_report and not adaptive) or not (course := course_to(look)):
         return
     # Chances of 0 and 1 would only repeat the sequence.
     if course.chances is not None and not look.protocol.allocator.foreseeable:
@@ -107,14 +108,15 @@ def _blocks(looks: Sequence[Look]) -> Iterator[Block]:
     yield _sequence(look, course)
 
 
-def panel(member: Member, looks: Sequence[Look]) -> list[Block]:
+def panel(member: Member, looks: Sequence[Look], *, for_a_report: bool = False) -> list[Block]:
+    """A report gets only an adaptive rule's course. The next chances would heed later drops."""
     protocol = member.trial.protocol
     if not looks or not member.can[Permission.SEE_ALLOCATION]:
         return []
     if len(protocol.arms) == 1 or protocol.entry == "totals":
         return []
     try:
-        return list(_blocks(looks))
+        return list(_blocks(looks, for_a_report=for_a_report))
     except Exception as error:
         # A broken plugin must not take the rest of the dashboard with it.
         return [Sentence(text=f"Allocation cannot be shown: {why_it_failed(error)}")]

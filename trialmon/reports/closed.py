@@ -10,6 +10,7 @@ from django.utils.crypto import salted_hmac
 
 from trialmon.access.roles import Permission
 from trialmon.dashboard.results import as_held
+from trialmon.enrolment.panel import panel as allocation_panel
 from trialmon.ledger.reading import Ledger
 from trialmon.looks import wording
 from trialmon.looks.changes import changes_since
@@ -111,6 +112,9 @@ def _source(member: Member, look: Look, history: list[Any], front: Sequence[Sect
         front=front,
         with_allocation=member.can[Permission.SEE_ALLOCATION],
         design=design_panel(member, [each for each in history if each.kind not in PARTIAL_KINDS]),
+        allocation=allocation_panel(
+            member, [look] * (look.kind not in PARTIAL_KINDS), for_a_report=True
+        ),
     )
 
 

@@ -56,6 +56,8 @@ class Source:
     front: Sequence[Section] = ()
     #: The path on the design's boundaries, in words that may name an arm.
     design: Sequence[Block] = ()
+    #: The course of an adaptive allocation, which names the arms and tells of efficacy.
+    allocation: Sequence[Block] = ()
     #: An allocator's settings would help some readers to foresee an arm.
     with_allocation: bool = True
 
@@ -156,6 +158,7 @@ def _efficacy(source: Source) -> Chapter:
         Section.of("", [*totals, *_rules("The rules of efficacy at this look", reasons)]),
         *_analyses(source, of_safety=False),
         Section.of("Against the design", source.design),
+        Section.of("Adaptive allocation", source.allocation),
     )
 
 
@@ -251,6 +254,7 @@ def _in_code(source: Source, coding: Coding, explanation: Explanation) -> Source
         remarks=list(map(coding.told, source.remarks)),
         front=reworded(list(source.front), lambda text: meanings.get(text) or coding.told(text)),
         design=(),
+        allocation=(),
     )
 
 

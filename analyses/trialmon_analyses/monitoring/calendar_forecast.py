@@ -290,7 +290,11 @@ def forecast_from(protocol: Protocol, pooled: Pooled, today: date) -> Iterator[B
         yield Sentence(text=f"There are too few {lacking} to forecast the date of a look.")
     else:
         yield Sentence(text="Every planned look has been reached.")
-    milestones = [*looks, *_end_of_accrual(protocol, pooled, left)]
+    ends = list(_end_of_accrual(protocol, pooled, left))
+    if looks and pooled.course and protocol.looks.count != "events":
+        # The final look's date is simulated, and its noise must not put it before accrual ends.
+        ends = [replace(each, days=np.minimum(each.days, looks[-1].days)) for each in ends]
+    milestones = [*looks, *ends]
     if not milestones:
         return
     header = ["Milestone", "Expected", "Earliest (5%)", "Latest (95%)"]

@@ -91,12 +91,13 @@ def _reason(
 ) -> Reason:
     """The `closed` metrics measure efficacy: a low chance of harm is a high one of benefit."""
     test = answer.test
-    clauses = [
-        _withheld(hurdle, declared[hurdle.metric])
-        if hurdle.metric in closed and not answer.fired
-        else _clause(hurdle, estimates.get(hurdle.metric), declared.get(hurdle.metric))
-        for hurdle in test.hurdles
-    ]
+    clauses = []
+    for hurdle in test.hurdles:
+        if hurdle.metric in closed and not answer.fired:
+            clauses.append(_withheld(hurdle, declared[hurdle.metric]))
+            continue
+        clauses += _parts(hurdle.metric, estimates, declared)
+        clauses.append(_clause(hurdle, estimates.get(hurdle.metric), declared.get(hurdle.metric)))
     return Reason(
         rule=test.number,
         signal=test.rule.signal,
@@ -105,6 +106,20 @@ def _reason(
         sentence=" ".join(f"{capitalised(clause)}." for clause in clauses),
         hurdles=list(test.hurdles),
     )
+
+
+def _parts(
+    name: str, estimates: Mapping[str, Estimate], declared: Mapping[str, Metric]
+) -> list[str]:
+    """What a metric is made of, with digits enough to tell the parts apart."""
+    stem = name.rpartition(".")[0]
+    names = [f"{stem}.{each}" for each in (declared[name].made_of if name in declared else ())]
+    values = {each: float(estimates[each].value) for each in names if each in estimates}
+    if not values or not all(map(math.isfinite, values.values())):
+        return []
+    middle = [sum(values.values()) / len(values)] * (len(values) > 1)
+    told = (f"{declared[n].meaning} is {declared[n].show(v, middle)}" for n, v in values.items())
+    return [", and ".join(told)]
 
 
 def _withheld(hurdle: Hurdle, metric: Metric) -> str:

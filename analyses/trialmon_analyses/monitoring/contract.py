@@ -42,6 +42,8 @@ class Metric:
     charted: bool = True
     #: Whether it is cheap enough, and means enough, to be drawn between looks too.
     running: bool = False
+    #: Metrics of the same analysis that a rule's sentence quotes, to say what this one comes from.
+    made_of: tuple[str, ...] = ()
 
     def show(self, value: float, thresholds: Sequence[float] = ()) -> str:
         if self.kind in {"region", "probability"} and np.isfinite(value):

@@ -13,7 +13,7 @@ test: lint
 # Tests with real processes, then the server's tests again on PostgreSQL and Redis.
 test-stack: .venv/installed-dev
 	$(PYTEST) -m stack
-	$(PYTEST) -m 'not stack and not sqlite' --ds=tests.stack.settings tests/server tests/firewall
+	$(PYTEST) -m 'not sqlite' --ds=tests.stack.settings tests/server tests/firewall
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check

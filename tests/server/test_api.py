@@ -1,4 +1,8 @@
+from collections import Counter
+
 import pytest
+from django.test import Client
+from pydantic import BaseModel
 from scipy import stats
 
 from tests.protocols import as_csv, example, one_arm, treated
@@ -172,3 +176,16 @@ def test_adverse_events():
     assert ok(site.get("adverse-events"))["items"] == [reported]
     assert list(ok(site.get("participant", id="A"))["outcomes"]) == ["response"]
     assert problems(site.send("outcomes", participant="A", endpoint="serious_event"))
+
+
+def test_no_two_schemas_share_a_name():
+    """In the OpenAPI document, one would silently stand for both."""
+
+    def kinds(base):
+        return {kind for each in base.__subclasses__() for kind in (each, *kinds(each))}
+
+    documented = Client().get("/api/v1/openapi.json").json()["components"]["schemas"]
+    ours = (each for each in kinds(BaseModel) if each.__module__.startswith("trialmon."))
+    names = Counter(each.__name__ for each in ours if each.__name__ in documented)
+    assert names["Participant"] == 1
+    assert [name for name, times in names.items() if times > 1] == []

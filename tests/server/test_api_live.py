@@ -12,6 +12,8 @@ from tests.live_server import demo_server
 from tests.protocols import alternating, as_csv, example
 from tests.scripting import Script
 
+pytestmark = pytest.mark.stack
+
 MANUAL = Path(__file__).parents[2] / "docs/api.md"
 
 

@@ -1,7 +1,10 @@
+import pytest
+
 from tests.enrolling import URN, Visitor, enrol_at_once, protocol, verify
 from tests.installation import sql
 from tests.live_server import demo_server
 
+pytestmark = pytest.mark.stack
 SIZE = 200
 ALTERING = {
     "sqlite": [

@@ -98,3 +98,11 @@ def test_the_migrations_match_the_models():
     output = StringIO()
     call_command("makemigrations", check=True, dry_run=True, stdout=output)
     assert "No changes" in output.getvalue()
+
+
+def test_a_page_that_refreshes_itself_does_not_use_up_a_message():
+    cast = Cast.of(one_arm())
+    client = cast.client()
+    client.post(cast.url("change-state"), {"change": "pause", "reason": "A shortage."})
+    client.get(cast.url("dashboard"), headers={"Trialmon-Refresh": "1"})
+    assert "The trial is paused." in client.get(cast.url("dashboard")).text

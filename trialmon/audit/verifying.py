@@ -20,7 +20,7 @@ INTACT = "The audit trail and the rows that it seals are intact, and every look 
 class Verdict:
     title: str
     problems: list[Problem]
-    summary: str
+    summary: list[str]
 
 
 def verify(trial: Trial) -> Verdict:
@@ -36,7 +36,6 @@ def verify(trial: Trial) -> Verdict:
         except assignments.UNREADABLE:
             replayed = assignments.Verified(0, [Problem("", "The trial cannot be read.")])
     if problems := problems + replayed.problems:
-        return Verdict(
-            title, problems, f"Verification failed: {counted(len(problems), 'problem')}."
-        )
-    return Verdict(title, [], INTACT + f" {replayed.summary}" * trial.randomises)
+        failed = f"Verification failed: {counted(len(problems), 'problem')}."
+        return Verdict(title, problems, [failed])
+    return Verdict(title, [], [INTACT, *[replayed.summary] * trial.randomises])

@@ -51,7 +51,7 @@ def check(trial_id: str | None, head: str | None) -> int:
     for trial in trials:
         verdict = verify(trial)
         failed |= bool(verdict.problems)
-        lines = [*verdict.problems[:MOST_SHOWN], verdict.summary]
+        lines = [*verdict.problems[:MOST_SHOWN], *verdict.summary]
         title = heading(f"{verdict.title} ({trial.public_id})")
         show([title, *(Sentence(text=str(each)) for each in lines), ""])
     show(Sentence(text=each) for each in said + ["There are no trials."] * (not trials))

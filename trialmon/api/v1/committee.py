@@ -21,7 +21,7 @@ class Said(BaseModel, from_attributes=True):
     words: str = Field(description="Empty except for the sponsor and the closed circle.")
 
 
-class Outcome(BaseModel, from_attributes=True):
+class Signed(BaseModel, from_attributes=True):
     id: UUID
     recommendation: Said
     decision: Said | None = Field(description="Null until the sponsor has recorded one.")
@@ -55,7 +55,7 @@ class Review(BaseModel):
     release: Remark = Field(description="With the statistician's comments.")
     comments: list[Remark]
     withdrawal: Remark | None
-    outcome: Outcome | None
+    outcome: Signed | None
     signature: Signature | None
     minutes: list[MinutesFile]
 
@@ -75,7 +75,7 @@ def _review(member: Member, review: models.Review) -> Review:
         release=_remark(review, review.remarks),
         comments=[_remark(each, each.text) for each in review.comments.all()],
         withdrawal=ended and _remark(ended, ended.reason),
-        outcome=signed and Outcome.model_validate(gate.outcome_of(member, signed)),
+        outcome=signed and Signed.model_validate(gate.outcome_of(member, signed)),
         signature=signed and Signature.model_validate(signed),
         minutes=list(map(MinutesFile.model_validate, review.minutes.all())),
     )
@@ -89,10 +89,10 @@ def list_reviews(member: Member, paging: Query[Paging]) -> Page[Review]:
 
 
 @calls.call("GET", "/trials/{trial_id}/recommendations")
-def list_recommendations(member: Member, paging: Query[Paging]) -> Page[Outcome]:
+def list_recommendations(member: Member, paging: Query[Paging]) -> Page[Signed]:
     """Newest first, each with the sponsor's decision."""
     return paged(
         gate.recommendations_in(member.trial),
         paging,
-        lambda page: (Outcome.model_validate(gate.outcome_of(member, each)) for each in page),
+        lambda page: (Signed.model_validate(gate.outcome_of(member, each)) for each in page),
     )

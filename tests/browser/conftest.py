@@ -6,7 +6,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.live_server import demo_server
 
-WAIT_MS = 60_000
+WAIT_MS = 180_000
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
 

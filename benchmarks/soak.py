@@ -49,7 +49,7 @@ def _options() -> argparse.Namespace:
         ("participants", 200_000, 10, 2_000_000, "in all, at the start"),
         ("clients", 16, 1, 64, "how many"),
         ("seconds", 300, 1, 3600, "for which the clients run"),
-        ("think", 0.5, 0, 10, "a client's mean pause between requests, in seconds"),
+        ("think", 2.0, 0, 10, "a client's mean pause between requests, in seconds"),
         ("kill-every", 15.0, 1, 3600, "mean seconds between kills"),
         ("web-processes", 2, 1, 8, "how many"),
     ]:

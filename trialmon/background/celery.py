@@ -31,6 +31,8 @@ app.conf.update(
         "trialmon.editor.*": {"queue": "pages"},
         "trialmon.imports.*": {"queue": "pages"},
     },
+    # A new connection to PostgreSQL costs more than most tasks do.
+    CELERY_DB_REUSE_MAX=1000,
     task_ignore_result=True,
     task_publish_retry=False,
     worker_enable_remote_control=False,

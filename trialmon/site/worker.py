@@ -5,8 +5,9 @@ import sys
 import warnings
 
 from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
-from celery.signals import setup_logging
+from celery.signals import setup_logging, task_prerun
 from django.conf import settings
+from django.db import close_old_connections
 
 from .start import load_for_good, set_up
 from .supervising import end_with_parent
@@ -17,6 +18,12 @@ LOWEST_PRIORITY = 19
 @setup_logging.connect
 def keep_our_logging(**_: object) -> None:
     """That this receiver exists keeps Celery from adding its own handlers and formats."""
+
+
+@task_prerun.connect
+def check_the_connection(**_: object) -> None:
+    """As a request does, since the database may have restarted while the worker waited."""
+    close_old_connections()
 
 
 def work(queue: str) -> None:

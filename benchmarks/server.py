@@ -62,7 +62,8 @@ def _alert(user: Statistician, size: int) -> Row:
         user.post(
             f"{trial}participants/outcome/", participant="last", endpoint="death", outcome="no"
         )
-        user.wait_for("/alerts/", title)
+        # The trial already has an alert, that its look is near.
+        user.wait_for("/alerts/", f"{title} (?s:(?!</li>).)*Look 1: ")
 
     name = f"From the outcome that completes a look to its alert, at {size:,}"
     return Row(name, _once(complete_the_look), "budget", 1)

@@ -15,6 +15,8 @@ ADVICE = (
 )
 RETRY_SECONDS = 10
 _NO_ROOM = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG}
+#: PostgreSQL's code for a failure of its own, as when a quota or a limit keeps a file from growing.
+_INTERNAL = "XX000"
 
 
 def is_outage(error: BaseException | None) -> bool:
@@ -22,7 +24,8 @@ def is_outage(error: BaseException | None) -> bool:
     if error is None:
         return False
     no_room = isinstance(error, OSError) and error.errno in _NO_ROOM
-    is_one = no_room or isinstance(error, OperationalError | InterfaceError)
+    is_lost = isinstance(error, OperationalError | InterfaceError)
+    is_one = no_room or is_lost or getattr(error, "sqlstate", None) == _INTERNAL
     return is_one or is_outage(error.__context__)
 
 

@@ -19,8 +19,8 @@ from trialmon.api.tokens import make_token
 RANDOM = re.compile(
     r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}(?![0-9a-f])|\b[0-9a-f]{64}\b"
     r'|(?<=name="csrfmiddlewaretoken" value=")\w+|(?<=-token=")\w+'
-    # The chain's head in a report, a token's ending, and a new second factor's key and QR code.
-    r"|([0-9a-f]{8}\s){7}[0-9a-f]{8}|(?<=<code>…)[0-9a-f]{4}"
+    # A token's ending, and a new second factor's key and QR code.
+    r"|(?<=<code>…)[0-9a-f]{4}"
     r'|\b([A-Z2-7]{4} ?){8}|(?<=%27segno%27)[^"]+'
 )
 #: For each of the API's writes, what the statistician could send.

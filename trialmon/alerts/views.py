@@ -7,9 +7,10 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
+from trialmon.access.identity import signed_in
 from trialmon.access.roles import Permission
 from trialmon.trials.models import Member
-from trialmon.trials.pages import signed_in, trial_page
+from trialmon.trials.pages import trial_page
 
 from . import concerns
 from .inbox import alerts_of, log_signals_shown

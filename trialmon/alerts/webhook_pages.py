@@ -7,8 +7,9 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from trialmon.access.administering import administrator_page
+from trialmon.access.identity import signed_in
 from trialmon.trials.models import Member
-from trialmon.trials.pages import back_to, page, signed_in, trial_page
+from trialmon.trials.pages import back_to, page, trial_page
 from trialmon.ui.forms import bound, refusals_as_messages, refusals_on, typed
 
 from . import webhooks as actions

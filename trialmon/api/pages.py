@@ -9,9 +9,9 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
+from trialmon.access.identity import signed_in
 from trialmon.access.models import User
 from trialmon.trials.models import Member
-from trialmon.trials.pages import signed_in
 from trialmon.ui.forms import bound, refusals_on
 
 from .models import Token

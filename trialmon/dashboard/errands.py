@@ -23,6 +23,10 @@ class Errand:
 finders: list[Callable[[Sequence[Member]], Iterable[Errand]]] = []
 
 
+def errands_found(members: Sequence[Member]) -> list[Errand]:
+    return [errand for find in finders for errand in find(members)]
+
+
 def _of_the_statistician(member: Member, latest: Look | None) -> Iterator[str]:
     if member.trial.is_draft:
         yield "Read the protocol back and lock it."
@@ -39,4 +43,4 @@ def errands_of(members: Sequence[Member], latest: Mapping[int, Look]) -> list[Er
         if member.can[Permission.MANAGE]
         for text in _of_the_statistician(member, latest.get(member.trial_id))
     ]
-    return own + [errand for find in finders for errand in find(members)]
+    return own + errands_found(members)

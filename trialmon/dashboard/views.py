@@ -3,6 +3,7 @@ from dataclasses import dataclass
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
+from trialmon.access.identity import signed_in
 from trialmon.access.roles import Permission
 from trialmon.alerts.inbox import alerts_of, log_signals_shown
 from trialmon.looks.calendar import calendar_for
@@ -10,10 +11,10 @@ from trialmon.looks.gate import held_looks, is_busy, latest_signals, progress_fo
 from trialmon.looks.models import Look
 from trialmon.planning.panel import panel_is_busy
 from trialmon.trials.models import Member
-from trialmon.trials.pages import page, signed_in, trial_page
+from trialmon.trials.pages import page, trial_page
 from trialmon_analyses.monitoring import Signal
 
-from .errands import errands_of, finders
+from .errands import errands_found, errands_of
 from .results import results_for
 from .track import share_done, track
 
@@ -54,7 +55,7 @@ def dashboard(request: HttpRequest, member: Member) -> HttpResponse:
     context: dict[str, object] = {"busy": is_busy(member) or panel_is_busy(member)}
     progress = progress_for(member)
     context |= {"progress": progress, "track": track(member, progress)}
-    context["errands"] = [errand for find in finders for errand in find([member])]
+    context["errands"] = errands_found([member])
     context["calendar"] = calendar_for(member)
     if member.can[Permission.SEE_RESULTS]:
         context["results"] = results_for(member)

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from django.http import HttpRequest
 
-from trialmon.trials.pages import signed_in
+from trialmon.access.identity import signed_in
 from trialmon_analyses.blocks import Block
 from trialmon_analyses.monitoring import Protocol
 from trialmon_analyses.monitoring.reading import MAX_PROTOCOL_BYTES, protocol_text

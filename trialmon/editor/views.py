@@ -7,11 +7,12 @@ from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
+from trialmon.access.identity import signed_in
 from trialmon.access.roles import Permission
 from trialmon.trials.actions import create_trial, revise_protocol
 from trialmon.trials.amendments import amendments_for
 from trialmon.trials.models import Member, ProtocolVersion
-from trialmon.trials.pages import back_to, page, signed_in, trial_page
+from trialmon.trials.pages import back_to, page, trial_page
 from trialmon.trials.starters import starters
 from trialmon.ui.forms import refusals_on
 from trialmon_analyses.problems import Problem, Refusal

@@ -17,7 +17,6 @@ from trialmon.access.roles import Permission
 from .models import Member
 from .sight import log_view
 
-__all__ = ["REFRESH", "View", "back_to", "page", "signed_in", "trial_page"]
 View = Callable[..., HttpResponse]
 
 
